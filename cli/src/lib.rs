@@ -1,0 +1,1 @@
+//! A distributed build farm for deterministic game asset bundles.

@@ -1,0 +1,1 @@
+//! Keeps the graph and the queue in Postgres and hands out work.

@@ -1,0 +1,137 @@
+//! Actions: everything that a bundle's bytes depend on, and nothing else.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AssetPath, Digest, is_default, word_enum};
+
+/// What a worker is given. Its key is the hash of this very value, so a writer cannot see
+/// anything that the key leaves out.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    /// One bundle, or a unit of several, in built-in formats.
+    Write(Vec<BundleSpec>),
+}
+
+impl Action {
+    /// Compact JSON with fields in declaration order. The action key is its BLAKE3.
+    pub fn encode(&self) -> Result<Vec<u8>, serde_json::Error> {
+        serde_json::to_vec(self)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, serde_json::Error> {
+        serde_json::from_slice(bytes)
+    }
+
+    /// The sources it reads, in the order it reads them.
+    pub fn inputs(&self) -> Vec<&Entry> {
+        match self {
+            Self::Write(bundles) => bundles.iter().flat_map(|bundle| &bundle.entries).collect(),
+        }
+    }
+}
+
+/// All that the writer of one bundle sees.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BundleSpec {
+    pub recipe: Recipe,
+    /// Of the format's writer. Any change to the bytes it writes takes a new revision.
+    pub revision: u32,
+    /// Sorted by path, without repeats.
+    pub entries: Vec<Entry>,
+}
+
+impl BundleSpec {
+    /// In the format's newest revision.
+    pub fn new(recipe: Recipe, entries: Vec<Entry>) -> Self {
+        Self { revision: recipe.newest_revision(), recipe, entries }
+    }
+
+    /// What a worker must offer to write this, such as `zip/1`.
+    pub fn tool(&self) -> String {
+        format!("{}/{}", self.recipe.format(), self.revision)
+    }
+}
+
+/// A container format with its options.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
+pub enum Recipe {
+    Zip {
+        method: ZipMethod,
+    },
+    Pak {
+        zlib: bool,
+        mount_point: String,
+    },
+    Pck {
+        engine_major: u32,
+    },
+    UnityFs {
+        lz4: bool,
+        platform: crate::Platform,
+        name: crate::BundleName,
+        dependencies: Vec<crate::BundleName>,
+    },
+}
+
+impl Recipe {
+    pub fn format(&self) -> crate::Format {
+        match self {
+            Self::Zip { .. } => crate::Format::Zip,
+            Self::Pak { .. } => crate::Format::Pak,
+            Self::Pck { .. } => crate::Format::Pck,
+            Self::UnityFs { .. } => crate::Format::UnityFs,
+        }
+    }
+
+    fn newest_revision(&self) -> u32 {
+        1
+    }
+}
+
+word_enum!(ZipMethod, "zip method", {
+    Stored = "stored",
+    Deflate = "deflate",
+    Zstd = "zstd",
+});
+
+/// A file going into a bundle.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    /// Its name inside the container.
+    pub path: AssetPath,
+    pub digest: Digest,
+    pub size: u64,
+    /// Only for formats that write it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guid: Option<crate::Guid>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A change here turns every cached action into a miss.
+    #[test]
+    fn the_keyed_bytes_stay_as_they_are() {
+        let digest = Digest([0xab; 32]);
+        let entry = Entry { path: "é.png".parse().unwrap(), digest, size: 3, guid: None };
+        let spec = BundleSpec::new(Recipe::Zip { method: ZipMethod::Deflate }, vec![entry]);
+        let action = Action::Write(vec![spec]);
+        let expected = format!(
+            r#"{{"write":[{{"recipe":{{"zip":{{"method":"deflate"}}}},"revision":1,"entries":[{{"path":"é.png","digest":"{}","size":3}}]}}]}}"#,
+            "ab".repeat(32)
+        );
+        assert_eq!(action.encode().unwrap(), expected.as_bytes());
+        assert_eq!(Action::decode(expected.as_bytes()).unwrap(), action);
+    }
+
+    #[test]
+    fn an_option_from_a_newer_version_is_refused_rather_than_ignored() {
+        let newer = br#"{"write":[{"recipe":{"zip":{"method":"deflate","level":9}},"revision":1,"entries":[]}]}"#;
+        assert!(Action::decode(newer).is_err());
+    }
+}

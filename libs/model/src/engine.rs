@@ -1,0 +1,46 @@
+//! What a project's engine is, and what its own settings say.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AssetPath, BundleName, Delivery, is_default, word_enum};
+
+word_enum!(Engine, "engine", {
+    Unity = "unity",
+    Unreal = "unreal",
+    Godot = "godot",
+    Files = "files",
+});
+
+/// Project-wide findings of a scan that planning and linting use. Stored as JSON.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EngineSettings {
+    /// The bundles that Unity's settings ask for, sorted by name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub bundles: Vec<EngineBundle>,
+    /// Assets that the game loads with no other asset pointing at them, such as its first scene.
+    #[serde(skip_serializing_if = "is_default")]
+    pub entry_points: Vec<AssetPath>,
+    /// Sidecars whose asset is gone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub orphan_sidecars: Vec<AssetPath>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EngineBundle {
+    pub name: BundleName,
+    /// The setting that asks for it, in words, such as `Addressables group "Heroes"`.
+    pub rule: String,
+    pub delivery: Delivery,
+    /// The explicit assets, with folders expanded, sorted by path.
+    pub members: Vec<EngineMember>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EngineMember {
+    pub path: AssetPath,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub address: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub labels: Vec<String>,
+}

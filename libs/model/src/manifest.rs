@@ -1,0 +1,52 @@
+//! `manifest.json`: what a build made. It holds no time and no build id.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Address, AssetPath, BundleName, ChunkId, Delivery, Digest, Md5, is_default, word_enum,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    /// Sorted by name.
+    pub bundles: Vec<ManifestBundle>,
+}
+
+impl Manifest {
+    pub const FORMAT: u32 = 1;
+
+    /// As `md5sum -c` reads it.
+    pub fn md5sums(&self) -> String {
+        self.bundles.iter().map(|bundle| format!("{}  {}\n", bundle.md5, bundle.file)).collect()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ManifestBundle {
+    pub name: BundleName,
+    pub file: AssetPath,
+    pub size: u64,
+    pub md5: Md5,
+    pub blake3: Digest,
+    /// What Unity's loader takes, for formats that have one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub crc: Option<u32>,
+    pub level: u32,
+    pub chunk: ChunkId,
+    pub delivery: Delivery,
+    pub dependencies: Vec<BundleName>,
+    pub assets: Vec<AssetPath>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub addresses: Vec<Address>,
+}
+
+word_enum!(
+    /// What an action's runs say of one of its bundles.
+    Verdict, "verdict", {
+    /// Rebuilt from its inputs, and every run gave the same bytes.
+    Reproducible = "reproducible",
+    /// Two runs gave different bytes. No later match undoes this.
+    Unstable = "unstable",
+    Unverified = "unverified",
+});

@@ -1,0 +1,60 @@
+//! Project-relative paths.
+
+use crate::names::{check_text, checked_string};
+
+pub const MAX_PATH_BYTES: usize = 4096;
+
+checked_string!(
+    /// A relative path with `/` separators that cannot leave its folder. Ordered by its bytes.
+    AssetPath, "path", check_path
+);
+
+fn check_path(text: &str) -> Option<&'static str> {
+    check_text(text, MAX_PATH_BYTES).or_else(|| {
+        if text.contains('\\') {
+            Some("holds a backslash, which Windows would read as a folder separator")
+        } else if text.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            Some("is not a plain relative path")
+        } else {
+            None
+        }
+    })
+}
+
+impl AssetPath {
+    /// The containing folder; empty at the top of the project.
+    pub fn folder(&self) -> &str {
+        self.as_str().rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.as_str().rsplit_once('/').map_or(self.as_str(), |(_, name)| name)
+    }
+
+    /// The text after the file name's last dot, in its own case; empty if there is none.
+    pub fn extension(&self) -> &str {
+        self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_cannot_leave_their_folder() {
+        for text in ["", "/etc", "a/../b", "a//b", "a/", "./a", "..\\a", "a\0b", "a\nb"] {
+            assert!(AssetPath::new(text).is_err(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn parts() {
+        let path = AssetPath::new("Art.v2/héros.PNG").unwrap();
+        assert_eq!(
+            (path.folder(), path.file_name(), path.extension()),
+            ("Art.v2", "héros.PNG", "PNG")
+        );
+        assert_eq!(AssetPath::new("Art.v2/LICENSE").unwrap().extension(), "");
+    }
+}

@@ -1,0 +1,1 @@
+//! Turns an asset graph and rules into bundles.

@@ -1,0 +1,1 @@
+//! Reads a project folder into assets and their references.

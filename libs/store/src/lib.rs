@@ -1,0 +1,1 @@
+//! Content-addressed objects and source packs in an object store.

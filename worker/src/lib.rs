@@ -1,0 +1,1 @@
+//! Takes tasks, writes bundles and reports them.
