@@ -1,8 +1,10 @@
 //! `bundlefarm.toml`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, ProjectName, word_enum};
+use crate::{Engine, Glob, Group, Platform, ProjectName, Size, is_default, word_enum};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -11,7 +13,46 @@ pub struct Config {
     pub engine: Option<Engine>,
     pub format: Option<Format>,
     pub compression: Option<Compression>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared: Option<Sharing>,
+    /// A shared bundle that would be smaller is duplicated into its users instead.
+    #[serde(skip_serializing_if = "is_default")]
+    pub min_shared_size: Option<Size>,
+    /// A bundle whose files add up to more is split.
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_size: Option<Size>,
+    #[serde(rename = "group", skip_serializing_if = "is_default")]
+    pub groups: Vec<Group>,
+    #[serde(rename = "unit", skip_serializing_if = "is_default")]
+    pub units: Vec<Unit>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub platform: BTreeMap<Platform, ConfigOverride>,
 }
+
+/// `[platform.NAME]`: each key given replaces the one at the top of the file.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConfigOverride {
+    pub format: Option<Format>,
+    pub compression: Option<Compression>,
+    pub shared: Option<Sharing>,
+    pub min_shared_size: Option<Size>,
+    pub max_size: Option<Size>,
+}
+
+/// `[[unit]]`: bundles that are always built, keyed and verified together.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Unit {
+    pub bundles: Vec<Glob>,
+}
+
+word_enum!(
+    /// What becomes of an unclaimed asset that several bundles need.
+    Sharing, "sharing", {
+    Extract = "extract",
+    Duplicate = "duplicate",
+});
 
 word_enum!(Format, "format", {
     Zip = "zip",
@@ -44,19 +85,56 @@ pub struct ConfigError {
     pub problem: String,
 }
 
+impl ConfigError {
+    pub(crate) fn at_offset(text: &str, offset: usize, problem: String) -> Self {
+        Self { line: 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count(), problem }
+    }
+
+    pub(crate) fn merge_conflict(line: usize) -> Self {
+        Self { line, problem: "a merge conflict is unresolved here".to_owned() }
+    }
+}
+
+pub(crate) fn is_conflict_marker(line: &str) -> bool {
+    ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|marker| line.starts_with(marker))
+}
+
 impl Config {
+    pub const FILE_NAME: &str = "bundlefarm.toml";
+
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        parse_toml(text)
+        let config: Self = parse_toml(text)?;
+        config.check().map_err(|fault| fault.locate(text))?;
+        Ok(config)
+    }
+
+    /// With the overrides for `platform` applied and all others dropped.
+    pub fn for_platform(&self, platform: &Platform) -> Self {
+        let mut config = self.clone();
+        if let Some(own) = platform.take_from(&mut config.platform) {
+            config.format = own.format.or(self.format);
+            config.compression = own.compression.or(self.compression);
+            config.shared = own.shared.or(self.shared);
+            config.min_shared_size = own.min_shared_size.or(self.min_shared_size);
+            config.max_size = own.max_size.or(self.max_size);
+        }
+        for group in &mut config.groups {
+            group.apply_override(platform);
+        }
+        config
     }
 }
 
 /// Parses any of the product's TOML files, with an error that fits one line.
 pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, ConfigError> {
     toml::from_str(text).map_err(|error| {
-        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        ConfigError {
-            line: 1 + before.filter(|&byte| byte == b'\n').count(),
-            problem: error.message().trim().replace('\n', "; "),
+        if let Some(index) = text.lines().position(is_conflict_marker) {
+            return ConfigError::merge_conflict(index + 1);
         }
+        let mut problem = error.message().trim().replace('\n', "; ");
+        if problem.contains("escape") {
+            problem += " (write folders with /, or put the path in 'single quotes')";
+        }
+        ConfigError::at_offset(text, error.span().map_or(0, |span| span.start), problem)
     })
 }

@@ -3,26 +3,36 @@
 mod action;
 mod asset;
 mod config;
+mod config_check;
 mod digest;
 mod engine;
+mod glob;
 mod graph;
+mod group;
+mod lock;
 mod manifest;
 mod names;
 mod path;
 mod plan;
 mod rules;
+mod size;
 
 pub use action::*;
 pub use asset::*;
 pub use config::*;
+pub use config_check::*;
 pub use digest::*;
 pub use engine::*;
+pub use glob::*;
 pub use graph::*;
+pub use group::*;
+pub use lock::*;
 pub use manifest::*;
 pub use names::*;
 pub use path::*;
 pub use plan::*;
 pub use rules::*;
+pub use size::*;
 
 /// For `skip_serializing_if`: a field that is left out at its default can be added without
 /// changing the hashes of values that do not use it.

@@ -1,8 +1,12 @@
 //! Which assets go into which bundles.
 
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, AssetIndex, AssetPath, BundleName, Delivery};
+use crate::{Action, AssetIndex, AssetPath, BundleName, Delivery, GroupName, word_enum};
 
 /// A bundle's position in its plan. Bundles are sorted by name, so indices are too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +23,19 @@ impl BundleIndex {
 )]
 pub struct ChunkId(pub u32);
 
+impl ChunkId {
+    pub const INSTALL: Self = Self(0);
+    pub const FIRST_AUTO: Self = Self(1000);
+    /// Engines keep chunk ids in signed 32-bit numbers.
+    pub const MAX: Self = Self(i32::MAX as u32);
+}
+
+impl fmt::Display for ChunkId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Plan {
     pub bundles: Vec<PlannedBundle>,
@@ -26,6 +43,21 @@ pub struct Plan {
     pub units: Vec<Vec<BundleIndex>>,
     /// One line each, for the build summary.
     pub notes: Vec<String>,
+    /// The parent of every chunk but the install.
+    pub chunk_parents: BTreeMap<ChunkId, ChunkId>,
+    /// Automatic chunk ids that the lock does not hold yet.
+    pub unlocked_chunks: BTreeMap<BundleName, ChunkId>,
+}
+
+impl Plan {
+    pub fn iter(&self) -> impl Iterator<Item = (BundleIndex, &PlannedBundle)> {
+        (0..).map(BundleIndex).zip(&self.bundles)
+    }
+
+    pub fn find(&self, name: &str) -> Option<BundleIndex> {
+        let found = self.bundles.binary_search_by(|bundle| bundle.name.as_str().cmp(name));
+        found.ok().map(|index| BundleIndex(index as u32))
+    }
 }
 
 impl std::ops::Index<BundleIndex> for Plan {
@@ -50,7 +82,42 @@ pub struct PlannedBundle {
     pub assets: Vec<AssetIndex>,
     /// Sorted by asset.
     pub addresses: Vec<Address>,
+    pub origin: Origin,
+    /// Why each of `assets` is here, in the same order.
+    pub reasons: Vec<Reason>,
 }
+
+impl PlannedBundle {
+    /// `None` if the bundle does not hold the asset.
+    pub fn reason_for(&self, asset: AssetIndex) -> Option<Reason> {
+        self.reasons.get(self.assets.binary_search(&asset).ok()?).copied()
+    }
+}
+
+/// What asked for a bundle.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// The rule in words, such as `group "heroes"`. `None` for a shared bundle.
+    pub rule: Option<Arc<str>>,
+    pub group: Option<GroupName>,
+    /// The oversized bundle that this one is a part of.
+    pub split_from: Option<BundleName>,
+}
+
+word_enum!(
+    /// Why a bundle holds an asset.
+    Reason, "reason", {
+    /// The bundle's rule names it.
+    Explicit = "explicit",
+    /// The bundle's assets need it, and so do no others but those of descendant groups.
+    PulledIn = "pulled-in",
+    /// Several bundles need it, and this one serves them all.
+    Shared = "shared",
+    /// Several bundles need it, but a shared bundle would form a cycle with this one.
+    Merged = "merged",
+    /// Several bundles need it, and each has a copy.
+    Duplicated = "duplicated",
+});
 
 /// The name and labels by which a game asks for an asset.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,20 @@
+//! Claims from Unity's own settings.
+
+use bundlefarm_model::{EngineSettings, Graph, Sharing};
+
+use super::{Claim, Claims};
+
+/// `None` if the settings name nothing that ships.
+pub(super) fn claims(graph: &Graph, settings: &EngineSettings) -> Option<Claims> {
+    let claims = settings.bundles.iter().filter_map(|bundle| {
+        let found = bundle.members.iter().filter_map(|member| graph.find(member.path.as_str()));
+        let mut members: Vec<u32> =
+            found.filter(|&asset| graph[asset].ships).map(|asset| asset.0).collect();
+        members.sort_unstable();
+        members.dedup();
+        let claim = Claim::new(bundle.name.clone(), &bundle.rule, members);
+        (!claim.members.is_empty()).then_some(Claim { delivery: bundle.delivery, ..claim })
+    });
+    let claims: Vec<_> = claims.collect();
+    (!claims.is_empty()).then(|| Claims::without_parents(claims, Sharing::Duplicate))
+}

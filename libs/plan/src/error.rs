@@ -1,0 +1,32 @@
+use bundlefarm_model::{AssetPath, BundleName, ChunkId, ConfigFault, GroupName, InvalidValue};
+
+/// Rules that cannot be followed. Each is the user's to mend.
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error(transparent)]
+    Config(#[from] ConfigFault),
+    #[error(transparent)]
+    Name(#[from] InvalidValue),
+    #[error("the patterns cannot be compiled: {0}")]
+    Patterns(#[from] globset::Error),
+    #[error(
+        "groups {first:?} and {second:?} both claim {asset} at priority {priority}; \
+         give one a higher priority or exclude the asset from it"
+    )]
+    Tie { asset: AssetPath, first: GroupName, second: GroupName, priority: i64 },
+    #[error("the list file {list} of group {group:?} was not loaded")]
+    MissingList { group: GroupName, list: String },
+    #[error("two rules make a bundle named {0:?}; rename a group")]
+    SameName(BundleName),
+    #[error("bundle {0:?} is in two units; join them into one")]
+    TwoUnits(BundleName),
+    #[error(
+        "bundlefarm.lock gives chunk {chunk} to {bundle:?}, but a group asks for that number; \
+         give the group another"
+    )]
+    ChunkTaken { chunk: ChunkId, bundle: BundleName },
+    #[error("no chunk id above those in bundlefarm.lock is left for {0:?}")]
+    NoChunkLeft(BundleName),
+    #[error("bundle {bundle:?} cannot be written: {problem}")]
+    Unwritable { bundle: BundleName, problem: String },
+}

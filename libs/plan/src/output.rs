@@ -1,0 +1,101 @@
+//! What a bundle is written as: its format, its file name and its entries.
+
+use bundlefarm_model::{
+    Action, AssetPath, BundleIndex, BundleName, BundleSpec, Compression, Config, Entry, FileRole,
+    Format, Graph, Group, GroupName, Origin, Plan, PlannedAction, PlannedBundle, Recipe, Rules,
+    ZipMethod,
+};
+use foldhash::HashMap;
+
+use crate::PlanError;
+use crate::draft::Draft;
+
+/// Each bundle is in exactly one action, and a unit is one action. Sorted by their first bundles.
+pub fn actions(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<PlannedAction>, PlanError> {
+    let config = rules.config.for_platform(&rules.platform);
+    let output = Output::new(graph, &config);
+    let mut in_unit = vec![false; plan.bundles.len()];
+    plan.units.iter().flatten().for_each(|bundle| in_unit[bundle.get()] = true);
+    let alone = plan.iter().filter(|(index, _)| !in_unit[index.get()]);
+    let mut sets: Vec<Vec<BundleIndex>> = alone.map(|(index, _)| vec![index]).collect();
+    sets.extend(plan.units.iter().cloned());
+    sets.sort();
+    let actions = sets.into_iter().map(|bundles| {
+        let specs = bundles.iter().map(|&bundle| output.spec(&plan[bundle]));
+        Ok(PlannedAction { action: Action::Write(specs.collect::<Result<_, _>>()?), bundles })
+    });
+    actions.collect()
+}
+
+pub(crate) struct Output<'a> {
+    graph: &'a Graph,
+    config: &'a Config,
+    groups: HashMap<&'a GroupName, &'a Group>,
+}
+
+impl<'a> Output<'a> {
+    /// `config` has the platform's overrides applied.
+    pub fn new(graph: &'a Graph, config: &'a Config) -> Self {
+        let groups = config.groups.iter().map(|group| (&group.name, group)).collect();
+        Self { graph, config, groups }
+    }
+
+    pub fn file(&self, bundle: &Draft) -> Result<AssetPath, PlanError> {
+        let extension = match self.format(&bundle.origin)? {
+            (Format::Zip, _) => "zip",
+            (format, _) => return Err(unsupported(&bundle.name, format)),
+        };
+        Ok(AssetPath::new(&format!("{}.{extension}", bundle.name.file_stem()))?)
+    }
+
+    fn spec(&self, bundle: &PlannedBundle) -> Result<BundleSpec, PlanError> {
+        let (recipe, role) = match self.format(&bundle.origin)? {
+            (Format::Zip, compression) => {
+                (Recipe::Zip { method: zip_method(compression) }, FileRole::Source)
+            }
+            (format, _) => return Err(unsupported(&bundle.name, format)),
+        };
+        Ok(BundleSpec::new(recipe, self.entries(bundle, role)))
+    }
+
+    /// A group with a format of its own takes the project's compression only if that fits.
+    fn format(&self, origin: &Origin) -> Result<(Format, Compression), PlanError> {
+        let group = origin.group.as_ref().and_then(|name| self.groups.get(name));
+        let own_format = group.and_then(|group| group.format);
+        let format = own_format.or(self.config.format).unwrap_or(Format::Zip);
+        let inherited = (self.config.compression)
+            .filter(|one| own_format.is_none() || format.compressions().contains(one));
+        let compression = group.and_then(|group| group.compression).or(inherited);
+        let compression = compression.unwrap_or(format.compressions()[0]);
+        format.check(compression)?;
+        Ok((format, compression))
+    }
+
+    fn entries(&self, bundle: &PlannedBundle, role: FileRole) -> Vec<Entry> {
+        let files = bundle.assets.iter().flat_map(|&asset| self.graph[asset].files_of(role));
+        let mut entries: Vec<_> = files
+            .map(|file| Entry {
+                path: file.path.clone(),
+                digest: file.digest,
+                size: file.size,
+                guid: None,
+            })
+            .collect();
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        entries.dedup_by(|a, b| a.path == b.path);
+        entries
+    }
+}
+
+fn zip_method(compression: Compression) -> ZipMethod {
+    match compression {
+        Compression::Deflate => ZipMethod::Deflate,
+        Compression::Zstd => ZipMethod::Zstd,
+        Compression::None | Compression::Lz4 => ZipMethod::Stored,
+    }
+}
+
+fn unsupported(bundle: &BundleName, format: Format) -> PlanError {
+    let problem = format!("this version does not write {format}");
+    PlanError::Unwritable { bundle: bundle.clone(), problem }
+}
