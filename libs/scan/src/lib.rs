@@ -1,1 +1,97 @@
 //! Reads a project folder into assets and their references.
+//!
+//! An engine is a module with a `detect` and a `scan` function. `scan` lists files with
+//! `Project::walk`, hands `Project::read` a parser for one file, and joins the results into a
+//! graph. Hashing, threads and the stat cache are the same for all. `files` is the smallest one.
+
+mod cache;
+mod content;
+mod error;
+mod files;
+mod media;
+mod project;
+mod stats;
+mod unity;
+mod walk;
+
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::{AssetPath, EdgeKind, Engine, EngineSettings, Graph, Platform};
+
+pub use crate::cache::SETTLING_TIME;
+pub use crate::error::ScanError;
+use crate::project::Project;
+pub use crate::stats::ScanStats;
+
+#[derive(Debug, Clone, Default)]
+pub struct ScanOptions {
+    /// Detected when `None`.
+    pub engine: Option<Engine>,
+    pub platform: Platform,
+    /// Where this project's stat cache is kept. Without one, every file is read.
+    pub cache_file: Option<PathBuf>,
+    /// Files or folders to leave out, absolute or relative to the working folder.
+    pub exclude: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Scan {
+    pub engine: Engine,
+    pub graph: Graph,
+    pub settings: EngineSettings,
+    pub stats: ScanStats,
+    /// One line each.
+    pub warnings: Vec<String>,
+    root: PathBuf,
+}
+
+impl Scan {
+    /// Where one of the graph's files is on disk.
+    pub fn locate(&self, file: &AssetPath) -> PathBuf {
+        project::locate(&self.root, file.as_str())
+    }
+
+    /// The direct references that files state, sorted, each pair once: hard wins over soft.
+    pub fn stated_edges(&self) -> impl Iterator<Item = (&AssetPath, &AssetPath, EdgeKind)> {
+        stats::stated_edges(&self.graph)
+            .map(|(from, edge)| (&self.graph[from].path, &self.graph[edge.to].path, edge.kind))
+    }
+}
+
+/// What an engine's module makes of a project.
+struct Findings {
+    graph: Graph,
+    settings: EngineSettings,
+    /// Only the counts that the graph and settings do not show.
+    stats: ScanStats,
+    warnings: Vec<String>,
+}
+
+pub fn scan(root: &Path, options: &ScanOptions) -> Result<Scan, ScanError> {
+    let engine = options.engine.unwrap_or_else(|| detect_engine(root));
+    let mut project = Project::open(root, engine, options)?;
+    let findings = match engine {
+        Engine::Files => files::scan(&mut project),
+        Engine::Godot => Err(ScanError::UnsupportedEngine { root: root.into(), engine }),
+        Engine::Unity => unity::scan(&mut project),
+        Engine::Unreal => Err(ScanError::UnsupportedEngine { root: root.into(), engine }),
+    };
+    // Saved after a failure too, so that mending one file does not cost a cold scan.
+    let saved = project.save_cache(findings.is_ok());
+    let Findings { graph, settings, mut stats, mut warnings } = findings?;
+    warnings.extend(saved.err().map(|error| format!("the next scan will be slower: {error}")));
+    stats.count(&graph, &settings, &project);
+    Ok(Scan { engine, graph, settings, stats, warnings, root: project.root().into() })
+}
+
+pub fn detect_engine(root: &Path) -> Engine {
+    if unity::detect(root) {
+        Engine::Unity
+    } else if project::holds_extension(root, &["uproject", "uplugin"]) {
+        Engine::Unreal
+    } else if root.join("project.godot").is_file() {
+        Engine::Godot
+    } else {
+        Engine::Files
+    }
+}

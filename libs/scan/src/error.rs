@@ -1,0 +1,50 @@
+//! Why a project cannot be scanned. Every case is a fault of the input.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::{AssetPath, DuplicatePath, Engine, InvalidValue};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ScanError {
+    #[error("cannot open the project folder {}: {cause}", root.display())]
+    NoProject { root: PathBuf, cause: io::Error },
+    #[error("{} is not a {engine} project: it has no {missing}", root.display())]
+    WrongEngine { root: PathBuf, engine: Engine, missing: &'static str },
+    #[error(
+        "{} is a project for {engine}, which cannot be scanned; \
+         set engine = \"files\" to bundle it as plain files",
+        root.display()
+    )]
+    UnsupportedEngine { root: PathBuf, engine: Engine },
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{0}; rename it")]
+    BadName(#[from] InvalidValue),
+    #[error("{path} is a symbolic link that loops back to {}", target.display())]
+    SymlinkLoop { path: AssetPath, target: PathBuf },
+    #[error("{path} {problem}")]
+    BadFile { path: AssetPath, problem: String },
+    #[error(transparent)]
+    DuplicatePath(#[from] DuplicatePath),
+}
+
+impl ScanError {
+    pub(crate) fn unreadable(path: &Path, cause: io::Error) -> Self {
+        Self::Unreadable { path: path.into(), cause }
+    }
+}
+
+/// What stops a parser. The caller adds the file's name.
+#[derive(Debug)]
+pub(crate) enum ParseError {
+    Io(io::Error),
+    /// The rest of a sentence that starts with the path, such as "ends early at byte 12".
+    Bad(String),
+}
+
+impl From<io::Error> for ParseError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}

@@ -1,0 +1,31 @@
+//! A plain folder: every file is an asset, and none refers to another.
+
+use bundlefarm_model::{Asset, FileRole, Graph};
+
+use crate::media::{self, FileFacts, lower_extension};
+use crate::project::Project;
+use crate::{Findings, ScanError};
+
+pub(crate) fn scan(project: &mut Project) -> Result<Findings, ScanError> {
+    let tree = project.walk(&|folder, name| {
+        let is_ours = folder.is_empty() && matches!(name, "bundlefarm.toml" | "bundlefarm.lock");
+        !name.starts_with('.') && !is_ours
+    })?;
+    let scanned = project
+        .read(&tree.files, |path, content| Ok(FileFacts::read(&lower_extension(path), content)?))?;
+    let assets = tree.files.into_iter().zip(scanned).map(|(file, scanned)| Asset {
+        asset_type: media::asset_type(&lower_extension(&file.path)),
+        key: None,
+        ships: true,
+        files: vec![scanned.source_file(&file.path, FileRole::Source)],
+        references: Vec::new(),
+        facts: scanned.parsed.to_facts(),
+        path: file.path,
+    });
+    Ok(Findings {
+        graph: Graph::resolve(assets.collect())?,
+        settings: Default::default(),
+        stats: Default::default(),
+        warnings: Vec::new(),
+    })
+}

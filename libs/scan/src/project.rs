@@ -1,0 +1,155 @@
+//! The project on disk as an engine's module sees it: list files, then read them through the cache.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::{AssetPath, Digest, Engine, FileRole, SourceFile};
+use rayon::prelude::*;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{RecordId, StatCache};
+use crate::content::Content;
+use crate::error::ParseError;
+use crate::walk::{self, FileEntry, Filter, Tree};
+use crate::{ScanError, ScanOptions};
+
+pub(crate) struct Project {
+    root: PathBuf,
+    exclude: Vec<PathBuf>,
+    cache: Option<StatCache>,
+    pub files_read: usize,
+    pub files_spared: usize,
+}
+
+/// What one file held, now or when it was cached.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Scanned<T> {
+    pub digest: Digest,
+    pub size: u64,
+    pub lfs_pointer: bool,
+    pub parsed: T,
+}
+
+impl<T> Scanned<T> {
+    pub fn source_file(&self, path: &AssetPath, role: FileRole) -> SourceFile {
+        let Self { digest, size, lfs_pointer, .. } = *self;
+        SourceFile { path: path.clone(), role, digest, size, lfs_pointer }
+    }
+}
+
+enum Origin {
+    Cache(RecordId),
+    /// With the record to add to the cache, if any.
+    Disk(Option<Vec<u8>>),
+}
+
+impl Project {
+    pub fn open(root: &Path, engine: Engine, options: &ScanOptions) -> Result<Self, ScanError> {
+        let real = fs::canonicalize(root).and_then(|real| match real.is_dir() {
+            true => Ok(real),
+            false => Err(ErrorKind::NotADirectory.into()),
+        });
+        let exclude = options.exclude.iter().chain(&options.cache_file);
+        Ok(Self {
+            root: real.map_err(|cause| ScanError::NoProject { root: root.into(), cause })?,
+            exclude: exclude.filter_map(|path| fs::canonicalize(path).ok()).collect(),
+            cache: options.cache_file.as_ref().map(|file| StatCache::load(file, engine)),
+            files_read: 0,
+            files_spared: 0,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn walk(&self, keep: Filter) -> Result<Tree, ScanError> {
+        walk::walk(&self.root, &self.exclude, keep)
+    }
+
+    /// Hashes and parses the files on all cores, and returns the results in the same order.
+    ///
+    /// The cache knows a file by its path alone, so `parse` may depend on nothing but the path and
+    /// the content, and one path must always get the same parser. `T` is stored with postcard,
+    /// which cannot read types that skip fields, such as the model's `Facts`.
+    pub fn read<T: Serialize + DeserializeOwned + Send>(
+        &mut self,
+        files: &[FileEntry],
+        parse: impl Fn(&AssetPath, &mut Content) -> Result<T, ParseError> + Sync,
+    ) -> Result<Vec<Scanned<T>>, ScanError> {
+        let cache = self.cache.as_ref();
+        let records = cache.map_or_else(|| vec![None; files.len()], |cache| cache.find(files));
+        // Short runs, so that a folder of large files is not left to one thread.
+        let pairs = files.par_iter().zip(records).with_max_len(16);
+        let outcomes = pairs.map(|(file, record)| {
+            if let (Some(cache), Some(record)) = (cache, record)
+                && let Some(scanned) = cache.get(record, file.stamp)
+            {
+                return (Ok(scanned), Origin::Cache(record));
+            }
+            let result = read_file(&self.root, file, &parse).map_err(Box::new);
+            let body = cache.and_then(|cache| cache.encode(file.stamp, result.as_ref().ok()?));
+            (result, Origin::Disk(body))
+        });
+        let (results, origins): (Vec<_>, Vec<_>) = outcomes.unzip();
+        for (file, origin) in files.iter().zip(origins) {
+            match (origin, &mut self.cache) {
+                (Origin::Cache(record), Some(cache)) => {
+                    cache.keep(record);
+                    self.files_spared += 1;
+                }
+                (Origin::Disk(Some(body)), Some(cache)) => {
+                    cache.add(file.path.clone(), body);
+                    self.files_read += 1;
+                }
+                _ => self.files_read += 1,
+            }
+        }
+        results.into_iter().collect::<Result<_, _>>().map_err(|error| *error)
+    }
+
+    /// Only a `complete` scan shows which files are gone.
+    pub fn save_cache(&self, complete: bool) -> Result<(), String> {
+        let Some(cache) = &self.cache else { return Ok(()) };
+        let describe = |cause| format!("cannot write {}: {cause}", cache.file().display());
+        cache.save(complete).map_err(describe)
+    }
+}
+
+fn read_file<T>(
+    root: &Path,
+    file: &FileEntry,
+    parse: impl Fn(&AssetPath, &mut Content) -> Result<T, ParseError>,
+) -> Result<Scanned<T>, ScanError> {
+    let location = locate(root, file.path.as_str());
+    let read = || {
+        let mut content = Content::open(&location, file.stamp.size)?;
+        let lfs_pointer = content.is_lfs_pointer();
+        let parsed = parse(&file.path, &mut content)?;
+        let (digest, size) = content.finish()?;
+        Ok(Scanned { digest, size, lfs_pointer, parsed })
+    };
+    read().map_err(|error| match error {
+        ParseError::Io(cause) => ScanError::unreadable(&location, cause),
+        ParseError::Bad(problem) => ScanError::BadFile { path: file.path.clone(), problem },
+    })
+}
+
+/// Joins part by part, since Windows takes no `/` in the long form of a path.
+pub(crate) fn locate(root: &Path, path: &str) -> PathBuf {
+    let mut location = PathBuf::with_capacity(root.as_os_str().len() + 1 + path.len());
+    location.push(root);
+    location.extend(path.split('/'));
+    location
+}
+
+/// Whether something directly in `folder` has one of these extensions, in any letter case.
+pub(crate) fn holds_extension(folder: &Path, extensions: &[&str]) -> bool {
+    fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| {
+        let path = entry.path();
+        let extension = path.extension().unwrap_or_default();
+        extensions.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted))
+    })
+}

@@ -1,0 +1,74 @@
+//! Bundles from `assetBundleName` and `assetBundleVariant`.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use bundlefarm_model::{Asset, AssetType, BundleName, Delivery, EngineBundle, EngineMember, Graph};
+
+use super::assets::Pair;
+
+/// Each shipping asset that has a claim, with the nearest one: its own, else a folder's. The
+/// string is the rest of the asset's path below the claimed one.
+pub(super) fn claimed<'a, T>(
+    graph: &'a Graph,
+    claims: &'a HashMap<&str, T>,
+) -> impl Iterator<Item = (&'a Asset, &'a T, &'a str)> {
+    let assets = graph.assets().iter().filter(|asset| asset.ships && !claims.is_empty());
+    assets.filter_map(|asset| {
+        let path = asset.path.as_str();
+        let mut ends = [path.len()].into_iter().chain(path.rmatch_indices('/').map(|(at, _)| at));
+        ends.find_map(|end| Some((asset, claims.get(&path[..end])?, &path[end..])))
+    })
+}
+
+/// Assets that are in `bundles` already stay there, as Addressables clears their bundle names.
+pub(super) fn add_bundles(
+    graph: &Graph,
+    pairs: &[Pair],
+    bundles: &mut Vec<EngineBundle>,
+    warnings: &mut Vec<String>,
+) {
+    let names = pairs.iter().filter_map(|pair| Some((pair.path.as_str(), pair.bundle_name()?)));
+    let names: HashMap<_, _> = names.collect();
+    let taken: HashSet<_> = bundles.iter().flat_map(|it| &it.members).map(|it| &it.path).collect();
+    let mut members: BTreeMap<&str, Vec<&Asset>> = BTreeMap::new();
+    for (asset, name, _) in claimed(graph, &names) {
+        if !taken.contains(&asset.path) {
+            members.entry(name).or_default().push(asset);
+        }
+    }
+    let mut used: HashSet<_> = bundles.iter().map(|bundle| bundle.name.clone()).collect();
+    for (name, assets) in members {
+        let rule = format!("assetBundleName \"{name}\"");
+        let scenes = assets.iter().filter(|asset| asset.asset_type == AssetType::Scene).count();
+        if scenes != 0 && scenes != assets.len() {
+            warnings
+                .push(format!("{rule} holds both scenes and other assets, which Unity refuses"));
+        }
+        let member = |asset: &&Asset| EngineMember {
+            path: asset.path.clone(),
+            address: None,
+            labels: Vec::new(),
+        };
+        let members = assets.iter().map(member).collect();
+        match unused_name(name, &mut used) {
+            Ok(name) => {
+                bundles.push(EngineBundle { name, rule, delivery: Delivery::Install, members })
+            }
+            Err(problem) => warnings.push(format!("{} is in no bundle: {problem}", assets[0].path)),
+        }
+    }
+}
+
+/// Numbers a name that is taken, as Addressables does.
+pub(super) fn unused_name(
+    wanted: &str,
+    used: &mut HashSet<BundleName>,
+) -> Result<BundleName, bundlefarm_model::InvalidValue> {
+    let mut name = BundleName::new(wanted)?;
+    let mut number = 0;
+    while !used.insert(name.clone()) {
+        number += 1;
+        name = BundleName::new(&format!("{wanted}{number}"))?;
+    }
+    Ok(name)
+}

@@ -1,0 +1,102 @@
+//! References in UI Toolkit's `.uxml`, `.uss` and `.tss` files.
+
+use bundlefarm_model::{AssetKey, AssetPath, EdgeKind, Reference};
+use percent_encoding::percent_decode_str;
+
+use super::layout::strip_extension;
+use super::links::leading_guid;
+
+pub(super) fn references(file: &AssetPath, text: &str) -> Vec<Reference> {
+    let is_xml = strip_extension(file.as_str(), "uxml").is_some();
+    let text = match is_xml {
+        true => without_comments(text, "<!--", "-->"),
+        false => without_comments(text, "/*", "*/"),
+    };
+    let mut urls = Vec::new();
+    if is_xml {
+        for (name, value) in attributes(&text) {
+            let value = unescape_xml(value);
+            if name == "style" {
+                urls.extend(style_urls(&value).map(str::to_owned));
+            } else if name == "src" || value.starts_with("project:") {
+                urls.push(value);
+            }
+        }
+    } else {
+        urls.extend(style_urls(&text).map(str::to_owned));
+    }
+    urls.iter().filter_map(|url| reference(file, url)).collect()
+}
+
+fn without_comments(text: &str, open: &str, close: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while let Some((before, comment)) = rest.split_once(open) {
+        kept.push_str(before);
+        rest = comment.split_once(close).map_or("", |(_, after)| after);
+    }
+    kept + rest
+}
+
+fn attributes(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
+    std::iter::from_fn(move || {
+        loop {
+            let (before, after) = text.split_once('=')?;
+            text = after;
+            if let Some((value, rest)) = quoted(after) {
+                text = rest;
+                return Some((before.split_whitespace().next_back().unwrap_or(""), value));
+            }
+        }
+    })
+}
+
+fn unescape_xml(value: &str) -> String {
+    value.replace("&quot;", "\"").replace("&apos;", "'").replace("&amp;", "&")
+}
+
+/// The string that `text` starts with, and what follows it.
+fn quoted(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_start();
+    let quote = text.chars().next().filter(|first| matches!(first, '"' | '\''))?;
+    text[1..].split_once(quote)
+}
+
+fn style_urls(style: &str) -> impl Iterator<Item = &str> {
+    let urls = style.split("url(").skip(1).filter_map(|after| {
+        quoted(after).or_else(|| after.split_once(')')).map(|(url, _)| url.trim())
+    });
+    urls.chain(style.split("@import").skip(1).filter_map(|after| Some(quoted(after)?.0)))
+}
+
+fn reference(file: &AssetPath, url: &str) -> Option<Reference> {
+    let url = url.split_once('#').map_or(url, |(url, _)| url);
+    let (location, query) = url.split_once('?').unwrap_or((url, ""));
+    let guid =
+        query.split('&').find_map(|pair| leading_guid(pair.strip_prefix("guid=")?.as_bytes()));
+    let location = percent_decode_str(location).decode_utf8_lossy().replace('\\', "/");
+    let path = match location.strip_prefix("project:") {
+        Some(rest) => resolve("", rest.strip_prefix("//database/").unwrap_or(rest)),
+        None if location.contains("://") || location.is_empty() => None,
+        None if location.starts_with('/') => resolve("", &location),
+        None => resolve(file.folder(), &location),
+    };
+    let may_be_outside = path.as_ref().is_some_and(|path| !path.as_str().starts_with("Assets/"));
+    (guid.is_some() || path.is_some()).then(|| Reference {
+        key: guid.map(AssetKey::Guid),
+        path,
+        kind: EdgeKind::Hard,
+        may_be_outside,
+    })
+}
+
+fn resolve(folder: &str, relative: &str) -> Option<AssetPath> {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    AssetPath::new(&parts.join("/")).ok()
+}

@@ -1,0 +1,60 @@
+//! Tells a reference into an absent registry package from a broken one, as far as a checkout can.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use bundlefarm_model::Guid;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::links::Provider;
+use crate::content::without_bom;
+
+/// True also when there is no readable manifest to say otherwise.
+pub(super) fn any_absent(root: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Manifest {
+        dependencies: BTreeMap<String, IgnoredAny>,
+    }
+    let packages = root.join("Packages");
+    let text = fs::read(packages.join("manifest.json")).unwrap_or_default();
+    let Ok(manifest) = serde_json::from_slice::<Manifest>(without_bom(&text)) else { return true };
+    // Modules are switches for parts of the engine, and hold no assets.
+    manifest.dependencies.keys().any(|name| !name.starts_with("com.unity.modules."))
+}
+
+/// Packages bring code, shaders and settings objects; art is nearly always the project's own.
+/// A main object's file id is its class id times 100,000.
+pub(super) fn provider(field: &[u8], file_id: &[u8]) -> Provider {
+    const SCRIPT: &[u8] = b"11500000";
+    const SCRIPTABLE_OBJECT: &[u8] = b"11400000";
+    const SHADER: &[u8] = b"4800000";
+    const COMPUTE_SHADER: &[u8] = b"7200000";
+    const SHADER_GRAPH: &[u8] = b"-6465566751694194690";
+    match (field, file_id) {
+        (_, SCRIPT | SCRIPTABLE_OBJECT | SHADER | COMPUTE_SHADER | SHADER_GRAPH) => {
+            Provider::Package
+        }
+        // A class in a DLL, such as the UI assembly that older Editors bring.
+        (b"m_Script", _) => Provider::Engine,
+        (b"m_Shader" | b"m_Icon" | b"icon" | b"m_ActionsAsset", _) => Provider::Package,
+        // The Input System's default actions.
+        _ if field.starts_with(b"m_") && field.ends_with(b"Action") => Provider::Package,
+        _ => Provider::Nobody,
+    }
+}
+
+/// Package art that the Editor itself puts into new objects.
+pub(super) fn is_stock_art(guid: Guid) -> bool {
+    const STOCK_ART: [u128; 7] = [
+        0x31321ba15b8f8eb4c954353edc038b1d, // Universal Render Pipeline: Lit
+        0xe823cd5b5d27c0f4b8256e7c12ee3e6d, // ParticlesUnlit
+        0xa97c105638bdf8b4a8650670310a4cd3, // Sprite-Lit-Default
+        0x73c176f402d2c2f4d929aa5da7585d17, // High Definition Render Pipeline: default material
+        0x311925a002f4447b3a28927169b83ea6, // 2D Sprite: square
+        0xa86470a33a6bf42c4b3595704624658b, // circle
+        0xebe73ca9363db456bacf42c025bb4847, // another of its round shapes
+    ];
+    STOCK_ART.contains(&u128::from_be_bytes(guid.0))
+}

@@ -1,0 +1,143 @@
+//! The settings files that say what a player and its Addressables hold.
+
+use bundlefarm_model::{AssetKey, AssetPath, EdgeKind, Guid, Reference};
+use memchr::memmem::Finder;
+use serde::{Deserialize, Serialize};
+
+use super::document::Node;
+use super::links::Token;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum SettingsFile {
+    /// `EditorBuildSettings.asset`, with its enabled scenes.
+    Build {
+        scenes: Vec<Reference>,
+        default_object: Option<Guid>,
+    },
+    /// Names the Addressables settings in use.
+    DefaultObject(Option<Guid>),
+    Addressables(Catalog),
+    Group(Group),
+    Schema(Schema),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Catalog {
+    pub groups: Vec<Guid>,
+    /// The ids of the profile variables that stand for a server.
+    pub remote_paths: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Group {
+    pub name: String,
+    pub is_built: bool,
+    pub entries: Vec<Entry>,
+    pub schemas: Vec<Guid>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub guid: Guid,
+    pub address: String,
+    pub labels: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Schema {
+    pub is_built: bool,
+    pub packing: Packing,
+    /// A profile variable's id, or a path of the group's own.
+    pub load_path: String,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Packing {
+    Together,
+    Separately,
+    ByLabel,
+}
+
+type Reader = fn(&Node) -> SettingsFile;
+
+impl SettingsFile {
+    /// Knows each kind by a field of its own, since the scripts' guids are in an absent package.
+    pub fn reader_for(head: &[u8]) -> Option<Reader> {
+        static KINDS: [(Token, Reader); 5] = [
+            (Token::new(|| Finder::new("\nEditorBuildSettings:")), build),
+            (Token::new(|| Finder::new("\n  m_AddressableAssetSettingsGuid:")), default_object),
+            (Token::new(|| Finder::new("\n  m_GroupAssets:")), catalog),
+            (Token::new(|| Finder::new("\n  m_SerializeEntries:")), group),
+            (Token::new(|| Finder::new("\n  m_BundleMode:")), schema),
+        ];
+        let start = &head[..head.len().min(8192)];
+        KINDS.iter().find(|(field, _)| field.find(start).is_some()).map(|(_, reader)| *reader)
+    }
+}
+
+fn build(object: &Node) -> SettingsFile {
+    let enabled = object["m_Scenes"].items().filter(|scene| scene["enabled"].text() != "0");
+    let scenes = enabled.map(|scene| Reference {
+        key: scene["guid"].guid().map(AssetKey::Guid),
+        path: AssetPath::new(scene["path"].text()).ok(),
+        kind: EdgeKind::Hard,
+        may_be_outside: false,
+    });
+    let default_object = object["m_configObjects"]["com.unity.addressableassets"]["guid"].guid();
+    SettingsFile::Build { scenes: scenes.collect(), default_object }
+}
+
+fn default_object(object: &Node) -> SettingsFile {
+    SettingsFile::DefaultObject(object["m_AddressableAssetSettingsGuid"].guid())
+}
+
+fn catalog(object: &Node) -> SettingsFile {
+    let profiles = &object["m_ProfileSettings"];
+    let is_active = |profile: &&Node| profile["m_Id"].text() == object["m_ActiveProfileId"].text();
+    let values =
+        profiles["m_Profiles"].items().filter(is_active).flat_map(|it| it["m_Values"].items());
+    let urls = values.filter(|value| is_url(value["m_Value"].text()));
+    // The saved profile is often a developer's, which serves even remote groups from disk.
+    let named = profiles["m_ProfileEntryNames"].items();
+    let named = named.filter(|entry| entry["m_Name"].text().to_lowercase().starts_with("remote"));
+    SettingsFile::Addressables(Catalog {
+        groups: targets(&object["m_GroupAssets"]),
+        remote_paths: urls.chain(named).map(|it| it["m_Id"].text().to_owned()).collect(),
+    })
+}
+
+pub(super) fn is_url(path: &str) -> bool {
+    path.contains("://") && !path.starts_with("file:") && !path.starts_with("jar:")
+}
+
+fn group(object: &Node) -> SettingsFile {
+    let entries = object["m_SerializeEntries"].items().filter_map(|entry| {
+        Some(Entry {
+            guid: entry["m_GUID"].guid()?,
+            address: entry["m_Address"].text().into(),
+            labels: entry["m_SerializedLabels"].items().map(|label| label.text().into()).collect(),
+        })
+    });
+    SettingsFile::Group(Group {
+        name: object["m_GroupName"].text().into(),
+        is_built: object["m_IncludeInBuild"].text() != "0",
+        entries: entries.collect(),
+        schemas: targets(&object["m_SchemaSet"]["m_Schemas"]),
+    })
+}
+
+fn schema(object: &Node) -> SettingsFile {
+    SettingsFile::Schema(Schema {
+        is_built: object["m_IncludeInBuild"].text() != "0",
+        packing: match object["m_BundleMode"].text() {
+            "1" => Packing::Separately,
+            "2" => Packing::ByLabel,
+            _ => Packing::Together,
+        },
+        load_path: object["m_LoadPath"]["m_Id"].text().into(),
+    })
+}
+
+fn targets(list: &Node) -> Vec<Guid> {
+    list.items().filter_map(|pointer| pointer["guid"].guid()).collect()
+}
