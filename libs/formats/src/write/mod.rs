@@ -1,0 +1,78 @@
+//! Writes a bundle whose bytes depend on its [`BundleSpec`] alone.
+
+mod entries;
+mod output;
+mod source;
+mod zip;
+
+use std::io::{self, Read, Seek, Write};
+
+use bundlefarm_model::{AssetPath, BundleSpec, Entry, Format, Recipe};
+
+use output::Output;
+
+/// The revisions that this build can write. One that was released is never changed.
+const REVISIONS: [(Format, u32); 1] = [(Format::Zip, 1)];
+
+/// Where a writer gets the content of its entries.
+pub trait Sources {
+    /// Entries are opened in order and read to their end, where the reader may check a hash.
+    ///
+    /// A large entry that starts with data that does not shrink, and goes on with data that does,
+    /// is opened a second time.
+    fn open(&mut self, entry: &Entry) -> io::Result<Box<dyn Read + '_>>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Written {
+    /// What each entry's content takes up in the bundle, without headers.
+    pub stored_sizes: Vec<u64>,
+    /// For unityfs: the CRC that Unity's loader takes.
+    pub crc: Option<u32>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    /// Exactly what [`Sources`] or its reader returned.
+    #[error(transparent)]
+    Source(io::Error),
+    #[error("cannot write the bundle: {0}")]
+    Output(#[from] io::Error),
+    #[error("this build of Bundlefarm cannot write {0}")]
+    UnknownTool(String),
+    #[error("{path} has {found} bytes where {expected} were expected")]
+    WrongSize { path: AssetPath, expected: u64, found: u64 },
+    /// Trying again cannot help.
+    #[error("{0}")]
+    Unfit(String),
+}
+
+/// The values of [`BundleSpec::tool`] that this build can write.
+pub fn tools() -> Vec<String> {
+    REVISIONS.iter().map(|(format, revision)| format!("{format}/{revision}")).collect()
+}
+
+/// Writes to `out`, which must be empty, and leaves it flushed and at its end.
+///
+/// Blocks while other threads hold all of the process's buffers.
+pub fn write_bundle(
+    spec: &BundleSpec,
+    sources: &mut dyn Sources,
+    out: &mut (impl Write + Seek),
+) -> Result<Written, WriteError> {
+    write(spec, sources, Output::new(out))
+}
+
+fn write(spec: &BundleSpec, sources: &mut dyn Sources, out: Output) -> Result<Written, WriteError> {
+    if !REVISIONS.contains(&(spec.recipe.format(), spec.revision)) {
+        return Err(WriteError::UnknownTool(spec.tool()));
+    }
+    let entries = &spec.entries[..];
+    if let Some(pair) = entries.windows(2).find(|pair| pair[0].path >= pair[1].path) {
+        return Err(WriteError::Unfit(format!("{} is repeated or out of order", pair[1].path)));
+    }
+    match &spec.recipe {
+        Recipe::Zip { method } => zip::write(*method, entries, sources, out),
+        _ => Err(WriteError::UnknownTool(spec.tool())),
+    }
+}

@@ -1,0 +1,76 @@
+//! One suite for every format and method.
+
+use std::io::Cursor;
+use std::process::Command;
+
+use bundlefarm_formats::{tools, write_bundle};
+use bundlefarm_model::{Digest, Recipe};
+
+use crate::support::{Files, recipes, run};
+
+/// Changed bytes cost every player a download. If this fails, keep the old bytes for the old
+/// revision and add a new one; never edit a line.
+const GOLDEN: &str = include_str!("golden.txt");
+
+fn line(name: &str, recipe: &Recipe, files: &Files, read_size: usize) -> String {
+    let (spec, mut out) = (files.spec(recipe.clone()), Cursor::new(Vec::new()));
+    write_bundle(&spec, &mut files.sources(read_size), &mut out).unwrap();
+    format!("{name}, revision {}: {}\n", spec.revision, Digest::of(out.get_ref()))
+}
+
+fn lines(files: &Files, read_size: usize) -> String {
+    recipes().iter().map(|(name, recipe)| line(name, recipe, files, read_size)).collect()
+}
+
+#[test]
+fn bytes_match_the_golden_hashes() {
+    assert_eq!(lines(&Files::varied(), usize::MAX), GOLDEN);
+}
+
+#[test]
+fn thread_count_and_read_size_do_not_show() {
+    let files = Files::varied();
+    for (threads, read_size) in [(1, 61), (3, 65_537), (9, 4096)] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        assert_eq!(pool.install(|| lines(&files, read_size)), GOLDEN, "{threads} threads");
+    }
+}
+
+#[test]
+fn more_writers_than_buffers_all_finish_with_the_same_bytes() {
+    let (files, recipes) = (Files::varied(), recipes());
+    std::thread::scope(|scope| {
+        for (name, recipe) in recipes.iter().cycle().take(20) {
+            scope.spawn(|| assert!(GOLDEN.contains(&line(name, recipe, &files, usize::MAX))));
+        }
+    });
+}
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+#[ignore = "needs qemu-x86_64"]
+fn a_cpu_without_avx2_or_sse4_writes_the_same_bytes() {
+    let mut qemu = Command::new("qemu-x86_64");
+    qemu.args(["-cpu", "qemu64"]).arg(std::env::current_exe().unwrap());
+    let report = run(qemu.args(["--exact", "determinism::bytes_match_the_golden_hashes"]));
+    assert!(report.contains("1 passed"), "{report}");
+}
+
+#[test]
+fn entries_are_opened_in_order_and_only_a_late_change_of_kind_costs_a_second_fetch() {
+    let files = Files::varied();
+    for (name, recipe) in recipes() {
+        let mut sources = files.sources(usize::MAX);
+        write_bundle(&files.spec(recipe), &mut sources, &mut Cursor::new(Vec::new())).unwrap();
+        sources.opened.dedup_by(|a, b| a == b && a == "Big/noise-then-text.bin");
+        assert!(sources.opened.iter().eq(files.0.keys()), "{name}");
+    }
+}
+
+#[test]
+fn the_tools_on_offer_are_those_with_golden_hashes() {
+    let tool = |(_, recipe)| Files::default().spec(recipe).tool();
+    let mut tested: Vec<String> = recipes().into_iter().map(tool).collect();
+    tested.dedup();
+    assert_eq!(tools(), tested);
+}
