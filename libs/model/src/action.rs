@@ -58,19 +58,28 @@ impl BundleSpec {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub enum Recipe {
-    Zip {
-        method: ZipMethod,
-    },
-    Pak {
-        zlib: bool,
-        mount_point: String,
-    },
-    Pck {
-        engine_major: u32,
-    },
+    /// Entry paths are project-relative.
+    Zip { method: ZipMethod },
+    /// Unreal's pak, version 11. Entry paths are relative to `mount_point` and must differ by more
+    /// than letter case.
+    ///
+    /// With the mount point `../../../`, they are the paths under `Saved/Cooked/<Platform>/`, such
+    /// as `Game/Content/Maps/Start.umap` and `Engine/Content/...`. It must end in `/`.
+    Pak { zlib: bool, mount_point: String },
+    /// Godot's pack, in the format that every release of `engine_major` (3 or 4) reads.
+    ///
+    /// Entry paths are relative to the folder of `project.godot`, without `res://`. An imported
+    /// asset goes in as its `.import` file and the outputs that this names.
+    Pck { engine_major: u32 },
+    /// A Unity AssetBundle with one TextAsset for each entry, and no `.meta` entries.
+    ///
+    /// Entry paths are project-relative (`Assets/Lua/main.lua.txt`), are the names that a game
+    /// loads by, and must differ by more than letter case. An entry's `guid` gives its object the id
+    /// that the Editor would; with none, the id comes from the path. `dependencies` are the direct
+    /// ones, sorted.
     UnityFs {
         lz4: bool,
-        platform: crate::Platform,
+        target: crate::UnityTarget,
         name: crate::BundleName,
         dependencies: Vec<crate::BundleName>,
     },

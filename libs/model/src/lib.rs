@@ -16,6 +16,7 @@ mod path;
 mod plan;
 mod rules;
 mod size;
+mod unity_target;
 
 pub use action::*;
 pub use asset::*;
@@ -33,6 +34,7 @@ pub use path::*;
 pub use plan::*;
 pub use rules::*;
 pub use size::*;
+pub use unity_target::*;
 
 /// For `skip_serializing_if`: a field that is left out at its default can be added without
 /// changing the hashes of values that do not use it.

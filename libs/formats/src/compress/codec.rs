@@ -3,6 +3,7 @@
 use std::io;
 
 use libdeflater::{CompressionLvl, Compressor};
+use lz4::block::CompressionMode;
 use zstd::zstd_safe::CCtx;
 
 use super::deflate_join::leave_open;
@@ -18,13 +19,35 @@ pub(crate) enum Codec {
         last: bool,
     },
     Zstd,
+    /// A zlib stream for every `stride` bytes. Take them apart with [`zlib_blocks`].
+    ZlibBlocks {
+        stride: usize,
+        optional: bool,
+    },
+    /// One raw block, from the slow compressor that Unity uses too.
+    Lz4,
 }
 
 impl Codec {
     /// Whether a piece may be left as it is. A part of a compressed entry may not.
     fn is_optional(self) -> bool {
-        !matches!(self, Self::DeflatePart { .. })
+        !matches!(self, Self::DeflatePart { .. } | Self::ZlibBlocks { optional: false, .. })
     }
+}
+
+/// The fastest level that matches the size of `zip -6` on Unity's YAML.
+const ZIP_LEVEL: usize = 6;
+const PAK_LEVEL: usize = 4;
+const LZ4_LEVEL: i32 = 9;
+
+/// The streams that [`Codec::ZlibBlocks`] made. Each comes after its length.
+pub(crate) fn zlib_blocks(mut packed: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (length, rest) = packed.split_first_chunk()?;
+        let block;
+        (block, packed) = rest.split_at(u32::from_le_bytes(*length) as usize);
+        Some(block)
+    })
 }
 
 /// Enough for any codec's output.
@@ -35,8 +58,7 @@ pub(super) const fn room_for(length: usize) -> usize {
 /// Each is made on first use and holds nothing from one piece to the next.
 #[derive(Default)]
 pub(super) struct Compressors {
-    deflate: Option<Compressor>,
-    deflate_stored: Option<Compressor>,
+    deflate_by_level: [Option<Compressor>; ZIP_LEVEL + 1],
     zstd: Option<CCtx<'static>>,
 }
 
@@ -46,10 +68,16 @@ impl Compressors {
         let length = match codec {
             Codec::None => return Ok(None),
             _ if codec.is_optional() && !may_shrink(raw) => return Ok(None),
-            Codec::Deflate => {
-                self.deflate(true).deflate_compress(raw, out).map_err(io::Error::other)?
-            }
+            Codec::Deflate => self
+                .deflate(ZIP_LEVEL, true)
+                .deflate_compress(raw, out)
+                .map_err(io::Error::other)?,
             Codec::DeflatePart { last } => self.deflate_part(raw, out, last)?,
+            Codec::ZlibBlocks { stride, .. } => self.zlib_blocks(raw, out, stride)?,
+            Codec::Lz4 => {
+                let mode = CompressionMode::HIGHCOMPRESSION(LZ4_LEVEL);
+                lz4::block::compress_to_buffer(raw, Some(mode), false, out)?
+            }
             Codec::Zstd => {
                 let context = self.zstd.get_or_insert_with(CCtx::create);
                 context.compress(out, raw, ZSTD_LEVEL).map_err(zstd_error)?
@@ -59,7 +87,7 @@ impl Compressors {
     }
 
     fn deflate_part(&mut self, raw: &[u8], out: &mut [u8], last: bool) -> io::Result<usize> {
-        let compressor = self.deflate(may_shrink(raw));
+        let compressor = self.deflate(ZIP_LEVEL, may_shrink(raw));
         let length = compressor.deflate_compress(raw, out).map_err(io::Error::other)?;
         if last {
             return Ok(length);
@@ -67,10 +95,22 @@ impl Compressors {
         leave_open(out, length).ok_or_else(|| io::Error::other("libdeflate wrote a bad stream"))
     }
 
-    /// Level 6 is the fastest that matches the size of `zip -6` on Unity's YAML.
-    fn deflate(&mut self, worthwhile: bool) -> &mut Compressor {
-        let (slot, level) =
-            if worthwhile { (&mut self.deflate, 6) } else { (&mut self.deflate_stored, 0) };
-        slot.get_or_insert_with(|| Compressor::new(CompressionLvl::new(level).unwrap_or_default()))
+    fn zlib_blocks(&mut self, raw: &[u8], out: &mut [u8], stride: usize) -> io::Result<usize> {
+        let mut at = 0;
+        for block in raw.chunks(stride) {
+            let (prefix, room) = out[at..].split_at_mut(4);
+            let compressor = self.deflate(PAK_LEVEL, may_shrink(block));
+            let length = compressor.zlib_compress(block, room).map_err(io::Error::other)?;
+            prefix.copy_from_slice(&(length as u32).to_le_bytes());
+            at += 4 + length;
+        }
+        Ok(at)
+    }
+
+    /// Level 0 only wraps the data.
+    fn deflate(&mut self, level: usize, worthwhile: bool) -> &mut Compressor {
+        let level = if worthwhile { level } else { 0 };
+        let new = || Compressor::new(CompressionLvl::new(level as i32).unwrap_or_default());
+        self.deflate_by_level[level].get_or_insert_with(new)
     }
 }

@@ -7,7 +7,7 @@ mod pool;
 mod probe;
 mod zstd_frame;
 
-pub(crate) use codec::Codec;
+pub(crate) use codec::{Codec, zlib_blocks};
 pub(crate) use pipeline::{Pipeline, Sink};
 pub(crate) use probe::may_shrink;
 pub(crate) use zstd_frame::{ZstdFrame, zstd_is_the_pinned_one};

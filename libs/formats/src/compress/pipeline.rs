@@ -99,7 +99,8 @@ impl<S: Sink> Pipeline<S> {
         Self { sink, filling: None, sent: VecDeque::new(), tags: VecDeque::new(), window }
     }
 
-    /// Room for the next piece, of at most a block. It counts once `commit` is called.
+    /// Room for the next piece, of at most a block. It counts once `commit` is called; until
+    /// then the same call gives the same room.
     pub fn reserve(&mut self, length: usize) -> io::Result<&mut [u8]> {
         let is_full = |batch: &mut Batch| {
             let filled = batch.filled();

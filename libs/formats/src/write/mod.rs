@@ -2,9 +2,13 @@
 
 mod entries;
 mod output;
+mod pak;
+mod pck;
 mod source;
+mod unityfs;
 mod zip;
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, Write};
 
 use bundlefarm_model::{AssetPath, BundleSpec, Entry, Format, Recipe};
@@ -12,7 +16,8 @@ use bundlefarm_model::{AssetPath, BundleSpec, Entry, Format, Recipe};
 use output::Output;
 
 /// The revisions that this build can write. One that was released is never changed.
-const REVISIONS: [(Format, u32); 1] = [(Format::Zip, 1)];
+const REVISIONS: [(Format, u32); 4] =
+    [(Format::Zip, 1), (Format::Pak, 1), (Format::Pck, 1), (Format::UnityFs, 1)];
 
 /// Where a writer gets the content of its entries.
 pub trait Sources {
@@ -73,6 +78,26 @@ fn write(spec: &BundleSpec, sources: &mut dyn Sources, out: Output) -> Result<Wr
     }
     match &spec.recipe {
         Recipe::Zip { method } => zip::write(*method, entries, sources, out),
-        _ => Err(WriteError::UnknownTool(spec.tool())),
+        Recipe::Pak { zlib, mount_point } => pak::write(*zlib, mount_point, entries, sources, out),
+        Recipe::Pck { engine_major } => pck::write(*engine_major, entries, sources, out),
+        Recipe::UnityFs { lz4, target, name, dependencies } => {
+            let file = unityfs::SerializedFile::lay_out(*target, name, dependencies, entries)?;
+            unityfs::write(*lz4, &file, sources, out)
+        }
     }
+}
+
+/// Refuses entries that an engine would find under one key, since one would hide the other.
+fn check_distinct<K: Ord>(
+    entries: &[Entry],
+    keys: impl Iterator<Item = K>,
+    cause: &str,
+) -> Result<(), WriteError> {
+    let mut seen = BTreeMap::new();
+    for (entry, key) in entries.iter().zip(keys) {
+        if let Some(other) = seen.insert(key, &entry.path) {
+            return Err(WriteError::Unfit(format!("{other} and {} {cause}", entry.path)));
+        }
+    }
+    Ok(())
 }

@@ -53,6 +53,20 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
+    /// Passes all that is left through `buffer`.
+    pub fn for_each_block(
+        &mut self,
+        buffer: &mut [u8],
+        mut take: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> Result<(), WriteError> {
+        while self.left > 0 {
+            let length = self.left.min(buffer.len() as u64) as usize;
+            self.fill(&mut buffer[..length])?;
+            take(&buffer[..length])?;
+        }
+        Ok(())
+    }
+
     /// Reads on to the end, where the reader vouches for all that it gave.
     pub fn finish(mut self) -> Result<(), WriteError> {
         let rest = io::copy(&mut self.reader, &mut io::sink()).map_err(WriteError::Source)?;

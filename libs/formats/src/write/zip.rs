@@ -106,13 +106,10 @@ impl Zip<'_, '_> {
     fn add_zstd_frame(&mut self, index: usize, source: &mut Source) -> Result<(), WriteError> {
         self.start(index, ZipMethod::Zstd, &[], 0)?;
         let mut frame = ZstdFrame::start(source.left())?;
-        let mut buffer = vec![0; BLOCK];
-        while source.left() > 0 {
-            let block = &mut buffer[..source.next_block_length()];
-            source.fill(block)?;
+        source.for_each_block(&mut vec![0; BLOCK], |block| {
             self.crc.update(block);
-            frame.compress(block, &mut self.out)?;
-        }
+            frame.compress(block, &mut self.out)
+        })?;
         self.add_zstd_trailer(index)?;
         Ok(self.correct_header(index)?)
     }

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod determinism;
+mod engines;
 mod support;
 mod write_errors;
 mod zip;

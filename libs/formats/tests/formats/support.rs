@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bundlefarm_formats::{Sources, Written, write_bundle};
-use bundlefarm_model::{BundleSpec, Digest, Entry, Recipe, ZipMethod};
+use bundlefarm_model::{BundleSpec, Digest, Entry, Recipe, UnityTarget, ZipMethod};
 
 pub const MIB: usize = 1 << 20;
 
@@ -16,7 +16,22 @@ pub fn recipes() -> Vec<(&'static str, Recipe)> {
         ("zip stored", zip(ZipMethod::Stored)),
         ("zip deflate", zip(ZipMethod::Deflate)),
         ("zip zstd", zip(ZipMethod::Zstd)),
+        ("pak", pak(false)),
+        ("pak zlib", pak(true)),
+        ("pck 3", Recipe::Pck { engine_major: 3 }),
+        ("pck 4", Recipe::Pck { engine_major: 4 }),
+        ("unityfs", unityfs(false)),
+        ("unityfs lz4", unityfs(true)),
     ]
+}
+
+pub fn pak(zlib: bool) -> Recipe {
+    Recipe::Pak { zlib, mount_point: "../../../".into() }
+}
+
+pub fn unityfs(lz4: bool) -> Recipe {
+    let (name, dependencies) = ("UI/Main".parse().unwrap(), vec!["shared".parse().unwrap()]);
+    Recipe::UnityFs { lz4, target: UnityTarget(13), name, dependencies }
 }
 
 pub fn zip(method: ZipMethod) -> Recipe {
@@ -148,4 +163,11 @@ pub fn run(command: &mut Command) -> String {
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|out| String::from_utf8_lossy(out));
     assert!(output.status.success(), "{command:?}: {}\n{stdout}\n{stderr}", output.status);
     stdout.into_owned()
+}
+
+/// Runs a script from `tests/peers`.
+pub fn python(script: &str) -> Command {
+    let mut command = Command::new("python3");
+    command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers").join(script));
+    command
 }

@@ -1,9 +1,9 @@
 use std::io::{self, Cursor, ErrorKind, Read};
 
 use bundlefarm_formats::{Sources, WriteError, write_bundle};
-use bundlefarm_model::{BundleSpec, Entry};
+use bundlefarm_model::{BundleSpec, Entry, Guid, Recipe};
 
-use crate::support::{Files, MIB, noise, recipes, text};
+use crate::support::{Files, MIB, noise, pak, recipes, text, unityfs};
 
 fn error_of(spec: &BundleSpec, sources: &mut dyn Sources) -> WriteError {
     write_bundle(spec, sources, &mut Cursor::new(Vec::new())).unwrap_err()
@@ -77,5 +77,29 @@ fn a_full_disk_is_an_error_even_in_the_last_byte() {
         let mut out = Cursor::new(&mut disk[..]);
         let result = write_bundle(&files.spec(recipe), &mut files.sources(MIB), &mut out);
         assert!(matches!(result, Err(WriteError::Output(_))), "{name}");
+    }
+}
+
+#[test]
+fn what_an_engine_could_not_load_is_refused() {
+    let twins = Files::of([("A.txt", vec![]), ("a.txt", vec![])]);
+    let files = Files::of([("a", vec![]), ("b", vec![]), ("c", vec![])]);
+    let edited = |edit: fn(&mut Entry)| {
+        let mut spec = files.spec(unityfs(true));
+        spec.entries.iter_mut().for_each(edit);
+        spec
+    };
+    let unmountable = Recipe::Pak { zlib: false, mount_point: "../Game".into() };
+    for (spec, expected) in [
+        (twins.spec(pak(true)), "A.txt and a.txt are one file to Unreal"),
+        (twins.spec(unityfs(true)), "A.txt and a.txt are one asset to Unity"),
+        (edited(|entry| entry.guid = Some(Guid([1; 16]))), "a and b have the same guid"),
+        (edited(|entry| entry.size = 2 << 30), "a is too large for a TextAsset"),
+        (edited(|entry| entry.size = 3 << 29), "would hold 4 GiB or more"),
+        (files.spec(unmountable), "does not end in '/'"),
+        (files.spec(Recipe::Pck { engine_major: 5 }), "Godot 5"),
+    ] {
+        let message = error_of(&spec, &mut twins.sources(1)).to_string();
+        assert!(message.contains(expected), "{message}");
     }
 }

@@ -1,0 +1,178 @@
+//! A SerializedFile, version 22, of one AssetBundle object and a TextAsset for each entry.
+
+use bundlefarm_model::{BundleName, Digest, Entry, Guid, UnityTarget};
+use md4::{Digest as _, Md4};
+
+use super::{UNITY_VERSION, type_tree};
+use crate::write::output::fields;
+use crate::write::{WriteError, check_distinct};
+
+const HEADER_SIZE: usize = 48;
+const BUNDLE_ID: i64 = 1;
+
+/// All but the entries' content, whose sizes are enough to place everything.
+pub(in crate::write) struct SerializedFile<'a> {
+    pub(super) name: String,
+    pub(super) size: u64,
+    /// The header, the tables and the AssetBundle object.
+    pub(super) head: Vec<u8>,
+    /// In the entries' order, which is the order of their data too. Only the table goes by id.
+    pub(super) assets: Vec<TextAsset<'a>>,
+}
+
+pub(super) struct TextAsset<'a> {
+    pub entry: &'a Entry,
+    pub start: u64,
+    /// What comes before the content.
+    pub prefix: Vec<u8>,
+    id: i64,
+    key: String,
+}
+
+impl<'a> SerializedFile<'a> {
+    pub fn lay_out(
+        target: UnityTarget,
+        name: &BundleName,
+        dependencies: &[BundleName],
+        entries: &'a [Entry],
+    ) -> Result<Self, WriteError> {
+        let mut assets = entries.iter().map(TextAsset::new).collect::<Result<Vec<_>, _>>()?;
+        let keys = assets.iter().map(|asset| &asset.key);
+        check_distinct(entries, keys, "are one asset to Unity, which ignores letter case")?;
+        check_distinct(entries, assets.iter().map(|asset| asset.id), "have the same guid")?;
+
+        let name = name.as_str().to_ascii_lowercase();
+        let bundle = asset_bundle(&name, dependencies, &assets);
+        let mut end = bundle.len() as u64;
+        let mut objects = vec![Object { id: BUNDLE_ID, start: 0, size: end, type_index: 0 }];
+        for asset in &mut assets {
+            asset.start = end.next_multiple_of(8);
+            let size = asset.prefix.len() as u64 + asset.entry.size.next_multiple_of(4);
+            objects.push(Object { id: asset.id, start: asset.start, size, type_index: 1 });
+            end = asset.start + size;
+        }
+        objects.sort_by_key(|object| object.id);
+
+        let tables = tables(target, &objects);
+        let data_start = (HEADER_SIZE + tables.len()).next_multiple_of(16) as u64;
+        let size = data_start + end;
+        // With room for the archive's own tables.
+        if u32::try_from(size + (1 << 20)).is_err() {
+            let problem =
+                format!("{name} would hold 4 GiB or more, which Unity cannot load; split it");
+            return Err(WriteError::Unfit(problem));
+        }
+        assets.iter_mut().for_each(|asset| asset.start += data_start);
+        let mut head = fields![
+            [0, 0, 22, 0, 0, tables.len() as u32].map(u32::to_be_bytes).as_flattened(),
+            [size, data_start, 0].map(u64::to_be_bytes).as_flattened(),
+            tables,
+        ];
+        head.resize(data_start as usize, 0);
+        head.extend(bundle);
+        let hash: [u8; 16] = Md4::digest(&name).into();
+        Ok(Self { name: format!("CAB-{:032x}", u128::from_be_bytes(hash)), size, head, assets })
+    }
+}
+
+impl<'a> TextAsset<'a> {
+    fn new(entry: &'a Entry) -> Result<Self, WriteError> {
+        let too_large = |_| {
+            WriteError::Unfit(format!(
+                "{} is too large for a TextAsset, at 2 GiB or more",
+                entry.path
+            ))
+        };
+        let length = i32::try_from(entry.size).map_err(too_large)?;
+        let name = entry.path.file_name();
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let guid = entry.guid.unwrap_or_else(|| {
+            let digest = Digest::of(entry.path.as_str().as_bytes());
+            Guid(std::array::from_fn(|at| digest.0[at]))
+        });
+        let (prefix, key) = (fields![string(stem), length.to_le_bytes()], entry.path.as_str());
+        Ok(Self { entry, start: 0, prefix, id: path_id(guid), key: key.to_ascii_lowercase() })
+    }
+}
+
+/// As the Editor derives it, so that bundles which it built can point here.
+fn path_id(guid: Guid) -> i64 {
+    const IMPORTED_ASSET: i32 = 3;
+    const TEXT_ASSET_FILE_ID: i64 = 4_900_000;
+    let hash = Md4::digest(fields![
+        guid.to_string().as_bytes(),
+        IMPORTED_ASSET.to_le_bytes(),
+        TEXT_ASSET_FILE_ID.to_le_bytes(),
+    ]);
+    i64::from_le_bytes(std::array::from_fn(|at| hash[at]))
+}
+
+struct Object {
+    id: i64,
+    start: u64,
+    size: u64,
+    type_index: u32,
+}
+
+fn tables(target: UnityTarget, objects: &[Object]) -> Vec<u8> {
+    const HAS_TYPE_TREES: [u8; 1] = [1];
+    let mut tables = fields![
+        UNITY_VERSION,
+        u32::from(target.0).to_le_bytes(),
+        HAS_TYPE_TREES,
+        int(2),
+        type_tree::asset_bundle(),
+        type_tree::text_asset(),
+        int(objects.len()),
+    ];
+    tables.resize(tables.len().next_multiple_of(4), 0);
+    for object in objects {
+        tables.extend(fields![
+            object.id.to_le_bytes(),
+            object.start.to_le_bytes(),
+            (object.size as u32).to_le_bytes(),
+            object.type_index.to_le_bytes(),
+        ]);
+    }
+    // No scripts, externals or reference types, and empty user information.
+    tables.extend([0; 13]);
+    tables
+}
+
+/// Its fields are those of [`type_tree::asset_bundle`].
+fn asset_bundle(name: &str, dependencies: &[BundleName], assets: &[TextAsset]) -> Vec<u8> {
+    let mut sorted: Vec<&TextAsset> = assets.iter().collect();
+    sorted.sort_by_key(|asset| &asset.key);
+    let pointer = |asset: &TextAsset| fields![int(0), asset.id.to_le_bytes()];
+    let preloads = sorted.iter().map(|asset| pointer(asset));
+    let container = (sorted.iter().enumerate())
+        .map(|(index, asset)| fields![string(&asset.key), int(index), int(1), pointer(asset)]);
+    let dependencies = dependencies.iter().map(|name| string(&name.as_str().to_ascii_lowercase()));
+    let (no_main_asset, compatibility) = ([0; 20], int(1));
+    let (is_scene, data_layout, path_flags, scene_count) = (int(0), int(0), int(7), int(0));
+    fields![
+        string(name),
+        list(preloads),
+        list(container),
+        no_main_asset,
+        compatibility,
+        string(name),
+        list(dependencies),
+        is_scene,
+        data_layout,
+        path_flags,
+        scene_count,
+    ]
+}
+
+fn int(value: usize) -> [u8; 4] {
+    (value as u32).to_le_bytes()
+}
+
+fn list(items: impl ExactSizeIterator<Item = Vec<u8>>) -> Vec<u8> {
+    int(items.len()).into_iter().chain(items.flatten()).collect()
+}
+
+fn string(text: &str) -> Vec<u8> {
+    fields![int(text.len()), text.as_bytes(), [0; 3][..text.len().wrapping_neg() % 4]]
+}
