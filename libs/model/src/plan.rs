@@ -43,11 +43,22 @@ pub struct Plan {
     pub units: Vec<Vec<BundleIndex>>,
     /// One line each, for the build summary.
     pub notes: Vec<String>,
+    pub source: RuleSource,
     /// The parent of every chunk but the install.
     pub chunk_parents: BTreeMap<ChunkId, ChunkId>,
     /// Automatic chunk ids that the lock does not hold yet.
     pub unlocked_chunks: BTreeMap<BundleName, ChunkId>,
 }
+
+word_enum!(
+    /// Where a plan's rules came from.
+    #[derive(Default)]
+    RuleSource, "rule source", {
+    Groups = "groups",
+    Engine = "engine",
+    #[default]
+    Default = "default",
+});
 
 impl Plan {
     pub fn iter(&self) -> impl Iterator<Item = (BundleIndex, &PlannedBundle)> {
@@ -88,6 +99,11 @@ pub struct PlannedBundle {
 }
 
 impl PlannedBundle {
+    /// Its name before any split.
+    pub fn whole_name(&self) -> &BundleName {
+        self.origin.split_from.as_ref().unwrap_or(&self.name)
+    }
+
     /// `None` if the bundle does not hold the asset.
     pub fn reason_for(&self, asset: AssetIndex) -> Option<Reason> {
         self.reasons.get(self.assets.binary_search(&asset).ok()?).copied()

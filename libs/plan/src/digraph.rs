@@ -20,6 +20,29 @@ impl Digraph {
         Self { starts, targets }
     }
 
+    /// For each of `targets` nodes, the positions of the `rows` that name it.
+    pub fn inverse<R: Iterator<Item = u32>>(
+        targets: usize,
+        rows: impl Iterator<Item = R> + Clone,
+    ) -> Self {
+        let mut starts = vec![0; targets + 1];
+        rows.clone().flatten().for_each(|target| starts[target as usize + 1] += 1);
+        (0..targets).for_each(|target| starts[target + 1] += starts[target]);
+        let (mut free, mut sources) = (starts.clone(), vec![0; starts[targets]]);
+        for (source, row) in (0..).zip(rows) {
+            for target in row {
+                sources[free[target as usize]] = source;
+                free[target as usize] += 1;
+            }
+        }
+        Self { starts, targets: sources }
+    }
+
+    pub fn reversed(&self) -> Self {
+        let rows = (0..self.len() as u32).map(|node| self.successors(node).iter().copied());
+        Self::inverse(self.len(), rows)
+    }
+
     pub fn len(&self) -> usize {
         self.starts.len() - 1
     }

@@ -1,18 +1,31 @@
 //! Turns an asset graph and rules into bundles, and explains the result. No I/O.
 
+mod audit;
 mod chunks;
 mod claims;
+mod compare;
 mod digraph;
 mod draft;
 mod error;
+mod export;
+mod layout;
 mod matcher;
 mod output;
 mod place;
 mod planner;
 mod pulls;
 mod split;
+mod starter;
+mod sweep;
 mod users;
+mod why;
 
+pub use audit::{AuditColumn, AuditRow, AuditSubject, audit, sort_audit, write_audit_csv};
+pub use compare::{BundleChange, Change, Comparison, Move, compare};
 pub use error::PlanError;
+pub use export::{Diagram, Notation};
+pub use layout::bundle_size;
 pub use output::actions;
 pub use planner::plan;
+pub use starter::starter_config;
+pub use why::{Chain, Placement, UnknownAsset, Why, find_asset, why};

@@ -27,6 +27,17 @@ pub fn actions(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<PlannedA
     actions.collect()
 }
 
+/// What decides each bundle's bytes, by its index.
+pub(crate) fn specs(
+    graph: &Graph,
+    rules: &Rules,
+    plan: &Plan,
+) -> Result<Vec<BundleSpec>, PlanError> {
+    let config = rules.config.for_platform(&rules.platform);
+    let output = Output::new(graph, &config);
+    plan.bundles.iter().map(|bundle| output.spec(bundle)).collect()
+}
+
 pub(crate) struct Output<'a> {
     graph: &'a Graph,
     config: &'a Config,

@@ -27,7 +27,7 @@ pub(crate) fn place(
         needs: Vec::new(),
     });
     let mut drafts: Vec<_> = drafts.collect();
-    if config.shared.unwrap_or(claims.sharing) == Sharing::Extract {
+    if config.shared.unwrap_or(claims.default_sharing()) == Sharing::Extract {
         extract(graph, pulls, claims, config, &mut drafts)?;
     }
     complete(pulls, claims, &mut drafts);

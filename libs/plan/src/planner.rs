@@ -34,6 +34,7 @@ pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
         bundles,
         units,
         notes,
+        source: claims.source,
         chunk_parents: chunks.parents,
         unlocked_chunks: chunks.unlocked,
     })
@@ -105,7 +106,7 @@ fn units(
     let matcher = Matcher::new(patterns.iter().map(|(_, glob)| *glob))?;
     let (mut members, mut matched) = (vec![Vec::new(); units.len()], vec![false; patterns.len()]);
     for (index, bundle) in (0..).zip(bundles) {
-        let name = bundle.origin.split_from.as_ref().unwrap_or(&bundle.name);
+        let name = bundle.whole_name();
         let matches = matcher.matches(name.as_str());
         let Some(unit) = matches.first().map(|&pattern| patterns[pattern].0) else { continue };
         if matches.iter().any(|&pattern| patterns[pattern].0 != unit) {

@@ -7,10 +7,8 @@
 use foldhash::HashMap;
 
 use crate::claims::Claims;
-use crate::digraph::{Components, Digraph, Marks};
-
-const WORDS: usize = 8;
-type Mask = [u64; WORDS];
+use crate::digraph::{Components, Digraph};
+use crate::sweep::{BLOCK, Mask, Sweep};
 
 pub(crate) struct UserSet {
     /// The claim that pulls these assets in, if just one does.
@@ -36,7 +34,7 @@ pub(crate) fn user_sets(pulls: &Digraph, claims: &Claims, claimed: &[bool]) -> V
     });
     let components = unclaimed.components();
     let mut sweep = Sweep::new(unclaimed.condensed(&components));
-    drop(unclaimed);
+    let (mut users, mut sets_made) = (vec![Users::default(); components.len()], 0);
     let entries = |claim: u32| {
         let members = claims.bundles[claim as usize].members.iter();
         let targets = members.flat_map(|&member| pulls.successors(member));
@@ -46,17 +44,26 @@ pub(crate) fn user_sets(pulls: &Digraph, claims: &Claims, claimed: &[bool]) -> V
     let families = claims.families();
     for (parent, bundles) in claims.generations() {
         let ancestors = claims.lineage(parent).flat_map(|family| &families[family]);
-        sweep.inherit(ancestors.flat_map(|&claim| entries(claim)));
-        for block in bundles.chunks(WORDS * 64) {
+        sweep.close(ancestors.flat_map(|&claim| entries(claim)));
+        for block in bundles.chunks(BLOCK) {
             for (bit, &claim) in block.iter().enumerate() {
-                let mut mask = Mask::default();
-                mask[bit / 64] = 1 << (bit % 64);
-                entries(claim).for_each(|component| sweep.front.reach(component, &mask));
+                entries(claim).for_each(|component| sweep.start(component, bit));
             }
-            sweep.spread(block);
+            let mut refined = HashMap::<(u64, Mask), u64>::default();
+            sweep.run(|component, mask| {
+                let users = &mut users[component as usize];
+                users.set = *refined.entry((users.set, *mask)).or_insert_with(|| {
+                    sets_made += 1;
+                    sets_made
+                });
+                for (word, bits) in mask.iter().enumerate().filter(|(_, bits)| **bits != 0) {
+                    users.count += bits.count_ones();
+                    users.any = block[word * 64 + bits.trailing_zeros() as usize];
+                }
+            });
         }
     }
-    collect(&components, &sweep.users, pulls.len())
+    collect(&components, &users, pulls.len())
 }
 
 fn collect(components: &Components, users: &[Users], assets: usize) -> Vec<UserSet> {
@@ -72,75 +79,4 @@ fn collect(components: &Components, users: &[Users], assets: usize) -> Vec<UserS
         }
     }
     sets
-}
-
-struct Sweep {
-    dag: Digraph,
-    front: Front,
-    users: Vec<Users>,
-    sets_made: u64,
-}
-
-/// The components that the current block has reached and not yet passed.
-struct Front {
-    masks: Vec<Mask>,
-    /// A bit for each component.
-    pending: Vec<u64>,
-    inherited: Marks,
-}
-
-impl Front {
-    fn reach(&mut self, component: u32, mask: &Mask) {
-        if self.inherited.get(component).is_none() {
-            let index = component as usize;
-            self.masks[index].iter_mut().zip(mask).for_each(|(own, new)| *own |= new);
-            self.pending[index / 64] |= 1 << (index % 64);
-        }
-    }
-}
-
-impl Sweep {
-    fn new(dag: Digraph) -> Self {
-        let front = Front {
-            masks: vec![Mask::default(); dag.len()],
-            pending: vec![0; dag.len().div_ceil(64)],
-            inherited: Marks::new(dag.len()),
-        };
-        Self { front, users: vec![Users::default(); dag.len()], dag, sets_made: 0 }
-    }
-
-    /// Closes all that `entries` lead to, and only that, to the blocks that follow.
-    fn inherit(&mut self, entries: impl Iterator<Item = u32>) {
-        self.front.inherited.clear();
-        let mut stack: Vec<u32> = entries.collect();
-        while let Some(component) = stack.pop() {
-            if self.front.inherited.mark(component) {
-                stack.extend(self.dag.successors(component));
-            }
-        }
-    }
-
-    /// Edges lead to lower numbers, so going downward finds each mask complete.
-    fn spread(&mut self, block: &[u32]) {
-        let mut refined = HashMap::<(u64, Mask), u64>::default();
-        for word in (0..self.front.pending.len()).rev() {
-            while let Some(bit) = self.front.pending[word].checked_ilog2() {
-                self.front.pending[word] ^= 1 << bit;
-                let component = word * 64 + bit as usize;
-                let mask = std::mem::take(&mut self.front.masks[component]);
-                for &next in self.dag.successors(component as u32) {
-                    self.front.reach(next, &mask);
-                }
-                let users = &mut self.users[component];
-                users.set = *refined.entry((users.set, mask)).or_insert_with(|| {
-                    self.sets_made += 1;
-                    self.sets_made
-                });
-                for (position, bits) in mask.iter().enumerate().filter(|(_, bits)| **bits != 0) {
-                    users.count += bits.count_ones();
-                    users.any = block[position * 64 + bits.trailing_zeros() as usize];
-                }
-            }
-        }
-    }
 }

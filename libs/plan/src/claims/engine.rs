@@ -1,6 +1,6 @@
 //! Claims from Unity's own settings.
 
-use bundlefarm_model::{EngineSettings, Graph, Sharing};
+use bundlefarm_model::{EngineSettings, Graph, RuleSource};
 
 use super::{Claim, Claims};
 
@@ -16,5 +16,5 @@ pub(super) fn claims(graph: &Graph, settings: &EngineSettings) -> Option<Claims>
         (!claim.members.is_empty()).then_some(Claim { delivery: bundle.delivery, ..claim })
     });
     let claims: Vec<_> = claims.collect();
-    (!claims.is_empty()).then(|| Claims::without_parents(claims, Sharing::Duplicate))
+    (!claims.is_empty()).then(|| Claims::without_parents(claims, RuleSource::Engine))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use bundlefarm_model::{
-    AssetIndex, AssetType, BundleName, EdgeKind, EngineSettings, Graph, Sharing,
+    AssetIndex, AssetType, BundleName, EdgeKind, EngineSettings, Graph, RuleSource,
 };
 
 use super::{Claim, Claims};
@@ -11,7 +11,7 @@ use crate::PlanError;
 use crate::digraph::Digraph;
 
 const TOP_FOLDER: &str = "(root)";
-const RULE: &str = "the default rule (a bundle for each folder of assets that nothing pulls in)";
+const RULE: &str = "the default rule";
 
 pub(super) fn claims(
     graph: &Graph,
@@ -43,7 +43,7 @@ pub(super) fn claims(
         members.sort_unstable();
         Ok(Claim::new(BundleName::new(folder)?, RULE, members))
     });
-    Ok(Claims::without_parents(claims.collect::<Result<_, PlanError>>()?, Sharing::Extract))
+    Ok(Claims::without_parents(claims.collect::<Result<_, PlanError>>()?, RuleSource::Default))
 }
 
 /// An editor tool that points at a folder or at the game's first scene does not make it its own.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use bundlefarm_model::{Asset, BundleName, Glob, Graph, Group, Origin, Pack, Rules, Sharing};
+use bundlefarm_model::{Asset, BundleName, Glob, Graph, Group, Origin, Pack, RuleSource, Rules};
 use foldhash::HashMap;
 
 use super::{Claim, Claims};
@@ -59,7 +59,7 @@ pub(super) fn claims(graph: &Graph, rules: &Rules, groups: &[Group]) -> Result<C
     let positions: HashMap<_, _> = groups.iter().map(|group| &group.name).zip(0..).collect();
     let parent = |group: &Group| positions.get(group.parent.as_ref()?).copied();
     let parents = groups.iter().map(parent).collect();
-    Ok(Claims { bundles, parents, sharing: Sharing::Extract, notes: notes(groups, &patterns) })
+    Ok(Claims { bundles, parents, source: RuleSource::Groups, notes: notes(groups, &patterns) })
 }
 
 fn patterns<'a>(rules: &'a Rules, groups: &'a [Group]) -> Result<Vec<Pattern<'a>>, PlanError> {

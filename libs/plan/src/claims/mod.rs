@@ -5,7 +5,7 @@ mod folders;
 mod groups;
 
 use bundlefarm_model::{
-    BundleName, ChunkRule, Config, Delivery, Graph, Origin, Rules, Sharing, Size,
+    BundleName, ChunkRule, Config, Delivery, Graph, Origin, RuleSource, Rules, Sharing, Size,
 };
 
 use crate::PlanError;
@@ -17,8 +17,7 @@ pub(crate) struct Claims {
     /// Each family's parent, without cycles. A family is the bundles of one rule, and it does
     /// not repeat what its ancestors hold.
     pub parents: Vec<Option<usize>>,
-    /// Applies unless the configuration says otherwise.
-    pub sharing: Sharing,
+    pub source: RuleSource,
     pub notes: Vec<String>,
 }
 
@@ -66,8 +65,13 @@ impl Claims {
         Ok(claims)
     }
 
-    fn without_parents(bundles: Vec<Claim>, sharing: Sharing) -> Self {
-        Self { bundles, parents: vec![None], sharing, notes: Vec::new() }
+    fn without_parents(bundles: Vec<Claim>, source: RuleSource) -> Self {
+        Self { bundles, parents: vec![None], source, notes: Vec::new() }
+    }
+
+    /// Engines copy what several bundles need, and their own rules keep that meaning.
+    pub fn default_sharing(&self) -> Sharing {
+        if self.source == RuleSource::Engine { Sharing::Duplicate } else { Sharing::Extract }
     }
 
     /// `family`, then its ancestors, nearest first.
