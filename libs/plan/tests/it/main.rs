@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cases;
+mod chunks;
 mod groups;
 mod project;
 mod properties;
