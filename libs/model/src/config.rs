@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, Glob, Group, Platform, ProjectName, Size, is_default, word_enum};
+use crate::{Engine, Glob, Group, LintConfig, Platform, ProjectName, Size, is_default, word_enum};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +27,8 @@ pub struct Config {
     pub units: Vec<Unit>,
     #[serde(skip_serializing_if = "is_default")]
     pub platform: BTreeMap<Platform, ConfigOverride>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub lint: LintConfig,
 }
 
 /// `[platform.NAME]`: each key given replaces the one at the top of the file.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use toml::de::{DeTable, DeValue};
 
-use crate::{Compression, Config, ConfigError, Format, Group, Platform, Size};
+use crate::{Budget, Compression, Config, ConfigError, Format, Group, Platform, Size};
 
 /// A problem, with the keys and array positions that lead to it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +50,11 @@ impl Config {
         for (name, own) in &self.platform {
             check_output(own.format.or(self.format), own.compression, own.max_size)
                 .map_err(|fault| fault.under(&[&"platform", name]))?;
+        }
+        let aimless = |budget: &Budget| budget.bundles.is_empty() == budget.chunk.is_none();
+        if let Some(position) = self.lint.budget.iter().position(aimless) {
+            let problem = "a budget needs either `bundles` or `chunk`".to_owned();
+            return Err(ConfigFault::at(&[&"lint", &"budget", &position], problem));
         }
         let mut positions = HashMap::new();
         for (position, group) in self.groups.iter().enumerate() {
@@ -160,6 +165,8 @@ mod tests {
             (format!("{a}max_size = 'big'"), "line 4: invalid value: string \"big\""),
             (format!("{a}[group.platform.ios]\nmax_size = 0"), "line 5: `max_size` must be"),
             ("\n[[group]]\nname = 'a'".into(), "line 3: group \"a\" needs `include` or `list`"),
+            ("[lint.level]\ntiny = 'error'".into(), "line 2: unknown variant `tiny`"),
+            ("\n[[lint.budget]]\nmax_size = 1".into(), "line 2: a budget needs either"),
             ("format = 'zip'\ncompression = 'lz4'".into(), "line 2: zip has no lz4"),
         ] {
             let error = Config::parse(&text).unwrap_err().to_string();

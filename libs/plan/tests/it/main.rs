@@ -2,7 +2,9 @@
 
 mod cases;
 mod chunks;
+mod corpus;
 mod groups;
+mod lints;
 mod project;
 mod properties;
 mod reports;

@@ -1,0 +1,89 @@
+//! Lint codes, their configuration and their findings.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ChunkRule, Glob, Size, is_default, word_enum};
+
+word_enum!(
+    /// Scripts and configurations name these, so a spelling never changes.
+    LintCode, "lint code", {
+    MissingReference = "missing-reference",
+    DuplicateGuid = "duplicate-guid",
+    MissingMeta = "missing-meta",
+    OrphanMeta = "orphan-meta",
+    PathCollision = "path-collision",
+    BundleCycle = "bundle-cycle",
+    LateDependency = "late-dependency",
+    DuplicateBytes = "duplicate-bytes",
+    IdenticalFiles = "identical-files",
+    ResourcesInBundle = "resources-in-bundle",
+    UnreachableAsset = "unreachable-asset",
+    TinyBundles = "tiny-bundles",
+    PartedShader = "parted-shader",
+    NonPowerOfTwo = "non-power-of-two",
+    OverBudget = "over-budget",
+    MissingBone = "missing-bone",
+});
+
+word_enum!(
+    /// Gravest first.
+    LintLevel, "lint level", {
+    Error = "error",
+    Warn = "warn",
+    Note = "note",
+    Allow = "allow",
+});
+
+/// `[lint]`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LintConfig {
+    pub tiny_size: Option<Size>,
+    pub tiny_count: Option<usize>,
+    pub level: BTreeMap<LintCode, LintLevel>,
+    pub ignore: Vec<LintIgnore>,
+    pub budget: Vec<Budget>,
+    pub outfit: Vec<Outfit>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LintIgnore {
+    pub paths: Vec<Glob>,
+    /// Empty for all codes.
+    #[serde(default)]
+    pub codes: Vec<LintCode>,
+}
+
+/// A limit for each matching bundle, for a chunk, or for each automatic chunk.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    #[serde(default)]
+    pub bundles: Vec<Glob>,
+    pub chunk: Option<ChunkRule>,
+    pub max_size: Size,
+}
+
+/// Declares that skinned parts are worn on a skeleton.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Outfit {
+    pub skeleton: Glob,
+    pub parts: Vec<Glob>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Finding {
+    pub level: LintLevel,
+    pub code: LintCode,
+    /// An asset's path, a bundle's name, or `chunk N`.
+    pub path: String,
+    pub message: String,
+    pub fix: String,
+    /// The evidence, a line each, such as the references that close a cycle.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub details: Vec<String>,
+}
