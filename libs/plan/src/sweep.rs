@@ -16,11 +16,12 @@ struct Front {
     /// A bit for each node.
     pending: Vec<u64>,
     closed: Marks,
+    retired: Vec<bool>,
 }
 
 impl Front {
     fn reach(&mut self, node: u32, mask: &Mask) {
-        if self.closed.get(node).is_none() {
+        if !self.retired[node as usize] && self.closed.get(node).is_none() {
             let node = node as usize;
             self.masks[node].iter_mut().zip(mask).for_each(|(own, new)| *own |= new);
             self.pending[node / 64] |= 1 << (node % 64);
@@ -35,6 +36,7 @@ impl Sweep {
             masks: vec![Mask::default(); dag.len()],
             pending: vec![0; dag.len().div_ceil(64)],
             closed: Marks::new(dag.len()),
+            retired: vec![false; dag.len()],
         };
         Self { dag, front }
     }
@@ -48,6 +50,13 @@ impl Sweep {
                 stack.extend(self.dag.successors(node));
             }
         }
+    }
+
+    /// Stops visiting `node` for good, unless it leads to one that is still visited.
+    pub fn retire(&mut self, node: u32) {
+        let retired = &mut self.front.retired;
+        retired[node as usize] =
+            self.dag.successors(node).iter().all(|&next| retired[next as usize]);
     }
 
     pub fn start(&mut self, node: u32, bit: usize) {

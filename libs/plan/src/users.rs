@@ -2,12 +2,12 @@
 //!
 //! Listing every asset's users would take assets × bundles of memory. Instead, bundles go through
 //! the graph a block at a time as bit masks, and each block splits the sets it touches. A block
-//! costs only what its bundles reach.
+//! costs only what its bundles reach, and hubs drop out once their sets cannot split further.
 
 use foldhash::HashMap;
 
 use crate::claims::Claims;
-use crate::digraph::{Components, Digraph};
+use crate::digraph::Digraph;
 use crate::sweep::{BLOCK, Mask, Sweep};
 
 pub(crate) struct UserSet {
@@ -19,64 +19,109 @@ pub(crate) struct UserSet {
 
 #[derive(Clone, Copy, Default)]
 struct Users {
-    /// Equal for two components exactly when their users so far are.
+    /// Equal for two nodes exactly when their users so far are.
     set: u64,
+    /// Exact up to two.
     count: u32,
     any: u32,
 }
 
 /// In the order of their first assets. A bundle is no user of what its ancestors reach.
 pub(crate) fn user_sets(pulls: &Digraph, claims: &Claims, claimed: &[bool]) -> Vec<UserSet> {
+    let unclaimed_targets =
+        |from| pulls.successors(from).iter().filter(|&&to| !claimed[to as usize]);
     let unclaimed = Digraph::build(pulls.len(), |from, out| {
         if !claimed[from as usize] {
-            out.extend(pulls.successors(from).iter().filter(|&&to| !claimed[to as usize]));
+            out.extend(unclaimed_targets(from));
         }
     });
     let components = unclaimed.components();
-    let mut sweep = Sweep::new(unclaimed.condensed(&components));
-    let (mut users, mut sets_made) = (vec![Users::default(); components.len()], 0);
     let entries = |claim: u32| {
         let members = claims.bundles[claim as usize].members.iter();
-        let targets = members.flat_map(|&member| pulls.successors(member));
-        targets.filter(|&&to| !claimed[to as usize]).map(|&to| components.of(to))
+        members.flat_map(|&member| unclaimed_targets(member)).map(|&to| components.of(to))
     };
+    let all_entries = (0..claims.bundles.len() as u32).flat_map(entries);
+    let (dag, leaders) = contract(&unclaimed.condensed(&components), all_entries);
 
+    let mut refiner =
+        Refiner { users: vec![Users::default(); dag.len()], sets: 1, sweep: Sweep::new(dag) };
     let families = claims.families();
     for (parent, bundles) in claims.generations() {
         let ancestors = claims.lineage(parent).flat_map(|family| &families[family]);
-        sweep.close(ancestors.flat_map(|&claim| entries(claim)));
+        refiner.sweep.close(ancestors.flat_map(|&claim| entries(claim)));
         for block in bundles.chunks(BLOCK) {
             for (bit, &claim) in block.iter().enumerate() {
-                entries(claim).for_each(|component| sweep.start(component, bit));
+                entries(claim).for_each(|node| refiner.sweep.start(node, bit));
             }
-            let mut refined = HashMap::<(u64, Mask), u64>::default();
-            sweep.run(|component, mask| {
-                let users = &mut users[component as usize];
-                users.set = *refined.entry((users.set, *mask)).or_insert_with(|| {
-                    sets_made += 1;
-                    sets_made
-                });
-                for (word, bits) in mask.iter().enumerate().filter(|(_, bits)| **bits != 0) {
-                    users.count += bits.count_ones();
-                    users.any = block[word * 64 + bits.trailing_zeros() as usize];
-                }
-            });
+            refiner.refine(block);
         }
     }
-    collect(&components, &users, pulls.len())
-}
 
-fn collect(components: &Components, users: &[Users], assets: usize) -> Vec<UserSet> {
     let (mut sets, mut positions) = (Vec::new(), HashMap::default());
-    for asset in 0..assets as u32 {
-        let Users { set, count, any } = users[components.of(asset) as usize];
-        if count > 0 {
-            let position = *positions.entry(set).or_insert_with(|| {
-                sets.push(UserSet { only_user: (count == 1).then_some(any), assets: Vec::new() });
-                sets.len() - 1
-            });
-            sets[position].assets.push(asset);
-        }
+    for asset in 0..pulls.len() as u32 {
+        let Some(leader) = leaders[components.of(asset) as usize] else { continue };
+        let Users { set, count, any } = refiner.users[leader as usize];
+        let position = *positions.entry(set).or_insert_with(|| {
+            sets.push(UserSet { only_user: (count == 1).then_some(any), assets: Vec::new() });
+            sets.len() - 1
+        });
+        sets[position].assets.push(asset);
     }
     sets
+}
+
+/// A node that can be reached only through another has the same users, so that one, its leader,
+/// stands for it. Returns the graph between leaders, and the leader of each node that is reached.
+fn contract(dag: &Digraph, entries: impl Iterator<Item = u32>) -> (Digraph, Vec<Option<u32>>) {
+    let mut leaders = vec![None; dag.len()];
+    entries.for_each(|entry| leaders[entry as usize] = Some(entry));
+    for node in (0..dag.len() as u32).rev() {
+        let Some(leader) = leaders[node as usize] else { continue };
+        for &next in dag.successors(node) {
+            let own = &mut leaders[next as usize];
+            *own = Some(if own.is_none_or(|own| own == leader) { leader } else { next });
+        }
+    }
+    let led = Digraph::inverse(dag.len(), leaders.iter().map(|leader| leader.iter().copied()));
+    let contracted = Digraph::build(dag.len(), |leader, out| {
+        let targets = led.successors(leader).iter().flat_map(|&node| dag.successors(node));
+        out.extend(targets.filter_map(|&next| leaders[next as usize]));
+    });
+    (contracted, leaders)
+}
+
+struct Refiner {
+    sweep: Sweep,
+    users: Vec<Users>,
+    /// How many sets have been numbered.
+    sets: u64,
+}
+
+impl Refiner {
+    /// Runs the started bits, which stand for the claims in `block`.
+    fn refine(&mut self, block: &[u32]) {
+        let mut new_sets = HashMap::<(u64, Mask), usize>::default();
+        let (mut sizes, mut visited) = (Vec::<u32>::new(), Vec::new());
+        self.sweep.run(|node, mask| {
+            let users = &mut self.users[node as usize];
+            let set = *new_sets.entry((users.set, *mask)).or_insert_with(|| {
+                sizes.push(0);
+                sizes.len() - 1
+            });
+            sizes[set] += 1;
+            users.set = self.sets + set as u64;
+            for (word, bits) in mask.iter().enumerate().filter(|(_, bits)| **bits != 0) {
+                users.count += bits.count_ones();
+                users.any = block[word * 64 + bits.trailing_zeros() as usize];
+            }
+            visited.push((node, set));
+        });
+        self.sets += sizes.len() as u64;
+        // More users change nothing for a node that is shared already and alone in its set.
+        for (node, set) in visited.into_iter().rev() {
+            if sizes[set] == 1 && self.users[node as usize].count > 1 {
+                self.sweep.retire(node);
+            }
+        }
+    }
 }
