@@ -47,14 +47,13 @@ pub(super) fn provider(field: &[u8], file_id: &[u8]) -> Provider {
 
 /// Package art that the Editor itself puts into new objects.
 pub(super) fn is_stock_art(guid: Guid) -> bool {
-    const STOCK_ART: [u128; 7] = [
+    const STOCK_ART: [u128; 6] = [
         0x31321ba15b8f8eb4c954353edc038b1d, // Universal Render Pipeline: Lit
         0xe823cd5b5d27c0f4b8256e7c12ee3e6d, // ParticlesUnlit
         0xa97c105638bdf8b4a8650670310a4cd3, // Sprite-Lit-Default
         0x73c176f402d2c2f4d929aa5da7585d17, // High Definition Render Pipeline: default material
         0x311925a002f4447b3a28927169b83ea6, // 2D Sprite: square
         0xa86470a33a6bf42c4b3595704624658b, // circle
-        0xebe73ca9363db456bacf42c025bb4847, // another of its round shapes
     ];
     STOCK_ART.contains(&u128::from_be_bytes(guid.0))
 }
