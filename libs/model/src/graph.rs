@@ -1,7 +1,8 @@
 //! A snapshot's assets with their references resolved to edges.
 
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::{Asset, AssetKey, AssetPath, EdgeKind, Reference};
 
@@ -32,6 +33,8 @@ pub struct Graph {
     /// Asset `i`'s edges are `edges[edge_starts[i]..edge_starts[i + 1]]`.
     edge_starts: Vec<usize>,
     edges: Vec<Edge>,
+    /// Each an asset and a position in its references.
+    unresolved: Vec<(AssetIndex, usize)>,
 }
 
 impl Graph {
@@ -47,19 +50,24 @@ impl Graph {
                 by_key.entry(key.clone()).or_insert(AssetIndex(index));
             }
         }
-        let mut graph = Self { assets, by_key, edge_starts: Vec::new(), edges: Vec::new() };
+        let (edge_starts, edges, unresolved) = Default::default();
+        let mut graph = Self { assets, by_key, edge_starts, edges, unresolved };
         let (mut starts, mut edges, mut own) = (vec![0], Vec::new(), Vec::new());
+        let mut unresolved = Vec::new();
         for (from, asset) in graph.iter() {
-            own.extend(asset.references.iter().filter_map(|reference| {
-                let to = graph.target(reference).filter(|&to| to != from)?;
-                Some(Edge { to, kind: reference.kind })
-            }));
+            for (position, reference) in asset.references.iter().enumerate() {
+                match graph.target(reference) {
+                    Some(to) if to == from => {}
+                    Some(to) => own.push(Edge { to, kind: reference.kind }),
+                    None => unresolved.push((from, position)),
+                }
+            }
             own.sort_unstable();
             own.dedup();
             edges.append(&mut own);
             starts.push(edges.len());
         }
-        (graph.edge_starts, graph.edges) = (starts, edges);
+        (graph.edge_starts, graph.edges, graph.unresolved) = (starts, edges, unresolved);
         Ok(graph)
     }
 
@@ -109,11 +117,7 @@ impl Graph {
     }
 
     pub fn unresolved(&self) -> impl Iterator<Item = (AssetIndex, &Reference)> {
-        self.iter()
-            .flat_map(|(from, asset)| {
-                asset.references.iter().map(move |reference| (from, reference))
-            })
-            .filter(|(_, reference)| self.target(reference).is_none())
+        self.unresolved.iter().map(|&(from, position)| (from, &self[from].references[position]))
     }
 }
 

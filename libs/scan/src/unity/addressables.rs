@@ -7,7 +7,7 @@ use bundlefarm_model::{
 };
 
 use super::assets::{File, Pair};
-use super::bundle_names::{claimed, unused_name};
+use super::bundle_names::{UsedNames, claimed, unused_name};
 use super::settings::{Catalog, Entry, Group, Packing, Schema, SettingsFile, is_url};
 
 pub(super) struct Addressables<'a> {
@@ -72,7 +72,7 @@ impl<'a> Addressables<'a> {
                 labels: entry.labels.clone(),
             });
         }
-        let (mut bundles, mut used) = (Vec::new(), HashSet::new());
+        let (mut bundles, mut used) = (Vec::new(), UsedNames::new());
         for (BundleKey { group, part, suffix, .. }, (schema, members)) in members {
             let group = &groups[group].0.name;
             let name = format!("{group}_{part}_{suffix}").to_lowercase();

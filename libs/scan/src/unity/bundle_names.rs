@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use bundlefarm_model::{Asset, AssetType, BundleName, Delivery, EngineBundle, EngineMember, Graph};
+use bundlefarm_model::{
+    Asset, AssetType, BundleName, Delivery, EngineBundle, EngineMember, Graph, InvalidValue,
+};
 
 use super::assets::Pair;
 
@@ -36,7 +38,7 @@ pub(super) fn add_bundles(
             members.entry(name).or_default().push(asset);
         }
     }
-    let mut used: HashSet<_> = bundles.iter().map(|bundle| bundle.name.clone()).collect();
+    let mut used: UsedNames = bundles.iter().map(|bundle| (bundle.name.clone(), 0)).collect();
     for (name, assets) in members {
         let rule = format!("assetBundleName \"{name}\"");
         let scenes = assets.iter().filter(|asset| asset.asset_type == AssetType::Scene).count();
@@ -59,16 +61,17 @@ pub(super) fn add_bundles(
     }
 }
 
+/// The names given out, each with how often it was wanted again.
+pub(super) type UsedNames = HashMap<BundleName, usize>;
+
 /// Numbers a name that is taken, as Addressables does.
-pub(super) fn unused_name(
-    wanted: &str,
-    used: &mut HashSet<BundleName>,
-) -> Result<BundleName, bundlefarm_model::InvalidValue> {
+pub(super) fn unused_name(wanted: &str, used: &mut UsedNames) -> Result<BundleName, InvalidValue> {
     let mut name = BundleName::new(wanted)?;
-    let mut number = 0;
-    while !used.insert(name.clone()) {
-        number += 1;
-        name = BundleName::new(&format!("{wanted}{number}"))?;
+    while used.contains_key(&name) {
+        let repeats = used.entry(BundleName::new(wanted)?).or_default();
+        *repeats += 1;
+        name = BundleName::new(&format!("{wanted}{repeats}"))?;
     }
+    used.insert(name.clone(), 0);
     Ok(name)
 }

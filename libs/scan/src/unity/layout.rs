@@ -6,6 +6,8 @@ use bundlefarm_model::{AssetPath, AssetType};
 
 use crate::media;
 
+const RAW_FOLDER: &str = "Assets/StreamingAssets";
+
 pub(super) fn is_scanned(root: &Path, folder: &str, name: &str) -> bool {
     match folder {
         "" => matches!(name, "Assets" | "Packages" | "ProjectSettings"),
@@ -46,11 +48,13 @@ pub(super) fn is_inside(path: &AssetPath, folder: &str) -> bool {
 
 /// Copied into the player as it is, whatever it holds.
 pub(super) fn is_raw(path: &AssetPath) -> bool {
-    is_inside(path, "Assets/StreamingAssets")
+    is_inside(path, RAW_FOLDER)
 }
 
-pub(super) fn is_loaded_by_path(path: &AssetPath) -> bool {
-    is_raw(path) || folder_names(path).any(|name| name.eq_ignore_ascii_case(b"Resources"))
+/// Whether a player holds all that is in the folder, for code to load by path.
+pub(super) fn is_loaded_by_path(folder: &AssetPath) -> bool {
+    folder.as_str().eq_ignore_ascii_case(RAW_FOLDER)
+        || folder.file_name().eq_ignore_ascii_case("Resources")
 }
 
 fn folder_names(path: &AssetPath) -> impl Iterator<Item = &[u8]> {

@@ -61,14 +61,14 @@ pub(crate) fn scan(project: &mut Project) -> Result<Findings, ScanError> {
         addressables.map_or_else(Vec::new, |found| found.bundles(&graph, &mut warnings));
     bundle_names::add_bundles(&graph, &pairs, &mut bundles, &mut warnings);
     bundles.sort_by(|a, b| a.name.cmp(&b.name));
-    let entry_points = entry_points(&graph, &project_settings);
+    let entry_points = entry_points(&graph, &project_settings, &tree.folders);
     let settings = EngineSettings { bundles, entry_points, orphan_sidecars };
     Ok(Findings { graph, settings, stats, warnings })
 }
 
 /// What a player holds whatever the bundles do: its scenes, what project settings point at, and
 /// the folders that are loaded by path.
-fn entry_points(graph: &Graph, project_settings: &[File]) -> Vec<AssetPath> {
+fn entry_points(graph: &Graph, project_settings: &[File], folders: &[AssetPath]) -> Vec<AssetPath> {
     let mut found = BTreeSet::new();
     for file in project_settings {
         let links = file.parsed().links.iter();
@@ -77,8 +77,8 @@ fn entry_points(graph: &Graph, project_settings: &[File]) -> Vec<AssetPath> {
             found.extend(scenes.iter().filter_map(|scene| graph.target(scene)));
         }
     }
-    let by_path = graph.iter().filter(|(_, asset)| layout::is_loaded_by_path(&asset.path));
-    found.extend(by_path.map(|(index, _)| index));
+    let by_path = folders.iter().filter(|folder| layout::is_loaded_by_path(folder));
+    found.extend(by_path.flat_map(|folder| graph.inside(folder.as_str())));
     let assets = found.into_iter().map(|index| &graph[index]);
     assets.filter(|asset| asset.ships).map(|asset| asset.path.clone()).collect()
 }
