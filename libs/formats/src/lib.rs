@@ -1,6 +1,10 @@
 //! Writes, reads and compares bundle containers.
 
 mod compress;
+mod diff;
+mod read;
 mod write;
 
+pub use diff::{diff_bytes, diff_files};
+pub use read::{Fault, Listed, ReadError, list_entries};
 pub use write::{Sources, WriteError, Written, tools, write_bundle};

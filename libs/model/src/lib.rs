@@ -2,6 +2,7 @@
 
 mod action;
 mod asset;
+mod bundle_diff;
 mod config;
 mod config_check;
 mod digest;
@@ -21,6 +22,7 @@ mod unity_target;
 
 pub use action::*;
 pub use asset::*;
+pub use bundle_diff::*;
 pub use config::*;
 pub use config_check::*;
 pub use digest::*;

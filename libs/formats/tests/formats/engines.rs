@@ -54,7 +54,7 @@ fn godot_3_mounts_a_pack_reads_every_file_and_loads_a_scene() {
     let mut godot = Command::new("godot3-server");
     godot.args(["-s", "mount.gd"]).current_dir(&work).env("HOME", work.path());
     let report = run(godot.env("PACK", pack).env("LIST", list));
-    let md5 = |bytes| format!("md5 {:032x}\n", u128::from_be_bytes(Md5::digest(bytes).into()));
+    let md5 = |bytes| format!("md5 {}\n", hex::encode(Md5::digest(bytes)));
     let expected = files.0.values().map(md5).collect::<String>() + "scene Hall\n";
     assert!(report.contains(&expected), "{report}");
 }

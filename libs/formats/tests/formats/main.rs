@@ -1,7 +1,11 @@
 //! The crate's integration tests, linked as one binary.
 #![allow(clippy::unwrap_used)]
 
+mod causes;
+mod corpus;
+mod damage;
 mod determinism;
+mod diff;
 mod engines;
 mod support;
 mod write_errors;

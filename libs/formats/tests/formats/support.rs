@@ -5,8 +5,8 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use bundlefarm_formats::{Sources, Written, write_bundle};
-use bundlefarm_model::{BundleSpec, Digest, Entry, Recipe, UnityTarget, ZipMethod};
+use bundlefarm_formats::{Sources, Written, diff_files, write_bundle};
+use bundlefarm_model::{BundleDiff, BundleSpec, Digest, Entry, Recipe, UnityTarget, ZipMethod};
 
 pub const MIB: usize = 1 << 20;
 
@@ -170,4 +170,17 @@ pub fn python(script: &str) -> Command {
     let mut command = Command::new("python3");
     command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers").join(script));
     command
+}
+
+pub fn corpus(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus").join(path)
+}
+
+pub fn diff(a: &[u8], b: &[u8]) -> BundleDiff {
+    let work = tempfile::tempdir().unwrap();
+    let paths = [("a", a), ("b", b)].map(|(name, bytes)| {
+        std::fs::write(work.path().join(name), bytes).unwrap();
+        work.path().join(name)
+    });
+    diff_files(&paths[0], &paths[1]).unwrap()
 }

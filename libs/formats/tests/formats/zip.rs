@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::process::Command;
 
-use bundlefarm_formats::{Sources, write_bundle};
+use bundlefarm_formats::{Sources, list_entries, write_bundle};
 use bundlefarm_model::{Entry, ZipMethod};
 
 use crate::support::{Files, MIB, noise, run, text, zip};
@@ -93,4 +93,6 @@ fn sizes_and_offsets_past_4_gib() {
     assert!(run(Command::new("unzip").arg("-l").arg(&bundle)).contains("4294967301"));
     assert_eq!(run(Command::new("unzip").arg("-p").arg(&bundle).arg("b")), "\0".repeat(9));
     run(Command::new("bsdtar").arg("-xOf").arg(&bundle).stdout(std::process::Stdio::null()));
+    let listed = list_entries(&bundle).unwrap().unwrap();
+    assert!(listed.iter().map(|entry| entry.size).eq([(4 << 30) + 5, 9]));
 }

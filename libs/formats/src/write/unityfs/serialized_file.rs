@@ -70,8 +70,7 @@ impl<'a> SerializedFile<'a> {
         ];
         head.resize(data_start as usize, 0);
         head.extend(bundle);
-        let hash: [u8; 16] = Md4::digest(&name).into();
-        Ok(Self { name: format!("CAB-{:032x}", u128::from_be_bytes(hash)), size, head, assets })
+        Ok(Self { name: format!("CAB-{}", hex::encode(Md4::digest(&name))), size, head, assets })
     }
 }
 
@@ -175,4 +174,16 @@ fn list(items: impl ExactSizeIterator<Item = Vec<u8>>) -> Vec<u8> {
 
 fn string(text: &str) -> Vec<u8> {
     fields![int(text.len()), text.as_bytes(), [0; 3][..text.len().wrapping_neg() % 4]]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From a bundle that Unity built, and the `.meta` of its text file.
+    #[test]
+    fn ids_are_the_editors() {
+        let guid = "8219af40ce578ff4693be9f940f3342f".parse().unwrap();
+        assert_eq!(path_id(guid), 8_922_367_796_809_647_524);
+    }
 }
