@@ -127,7 +127,8 @@ fn tokens(view: View) -> Vec<Token> {
     let mut tokens: Vec<Token> = Vec::new();
     for (shape, pattern) in PATTERNS.iter().enumerate() {
         for found in pattern.captures_iter(view.bytes) {
-            let (text, field) = with_length(view.bytes, found.get(1).unwrap_or(found.get_match()).range());
+            let (text, field) =
+                with_length(view.bytes, found.get(1).unwrap_or(found.get_match()).range());
             let is_free =
                 tokens.iter().all(|t| t.text.end <= text.start || text.end <= t.text.start);
             // Padding after a string changes with its length.
