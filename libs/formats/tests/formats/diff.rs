@@ -68,7 +68,7 @@ fn another_method_is_compression_only() {
 }
 
 fn replace(bytes: &mut [u8], old: &[u8], new: &[u8]) {
-    for at in memchr::memmem::find_iter(&bytes.to_vec(), old) {
+    while let Some(at) = memchr::memmem::find(bytes, old) {
         bytes[at..at + new.len()].copy_from_slice(new);
     }
 }
