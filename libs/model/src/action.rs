@@ -40,12 +40,24 @@ pub struct BundleSpec {
     pub revision: u32,
     /// Sorted by path, without repeats.
     pub entries: Vec<Entry>,
+    /// Written among the entries, by path.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub generated: Vec<GeneratedFile>,
+}
+
+/// A small file that the planner makes and no checkout holds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GeneratedFile {
+    pub path: AssetPath,
+    #[serde(with = "hex")]
+    pub bytes: Vec<u8>,
 }
 
 impl BundleSpec {
     /// In the format's newest revision.
     pub fn new(recipe: Recipe, entries: Vec<Entry>) -> Self {
-        Self { revision: recipe.newest_revision(), recipe, entries }
+        Self { revision: recipe.newest_revision(), recipe, entries, generated: Vec::new() }
     }
 
     /// What a worker must offer to write this, such as `zip/1`.

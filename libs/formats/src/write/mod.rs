@@ -1,6 +1,7 @@
 //! Writes a bundle whose bytes depend on its [`BundleSpec`] alone.
 
 mod entries;
+mod generated;
 mod output;
 mod pak;
 mod pck;
@@ -71,6 +72,9 @@ pub fn write_bundle(
 fn write(spec: &BundleSpec, sources: &mut dyn Sources, out: Output) -> Result<Written, WriteError> {
     if !REVISIONS.contains(&(spec.recipe.format(), spec.revision)) {
         return Err(WriteError::UnknownTool(spec.tool()));
+    }
+    if !spec.generated.is_empty() {
+        return generated::write(spec, sources, out);
     }
     let entries = &spec.entries[..];
     if let Some(pair) = entries.windows(2).find(|pair| pair[0].path >= pair[1].path) {
