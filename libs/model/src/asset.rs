@@ -111,6 +111,8 @@ pub struct Facts {
     /// Width and height of a texture.
     #[serde(skip_serializing_if = "is_default")]
     pub image_size: Option<(u32, u32)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub godot: Option<Box<crate::GodotFacts>>,
     /// Names of the bones that the asset's skinned meshes are bound to, sorted.
     #[serde(skip_serializing_if = "is_default")]
     pub skin_bones: Vec<String>,

@@ -18,6 +18,8 @@ pub struct EngineSettings {
     /// The bundles that Unity's settings ask for, sorted by name.
     #[serde(skip_serializing_if = "is_default")]
     pub bundles: Vec<EngineBundle>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub godot: Option<crate::GodotSettings>,
     /// Assets that the game loads with no other asset pointing at them, such as its first scene.
     #[serde(skip_serializing_if = "is_default")]
     pub entry_points: Vec<AssetPath>,

@@ -8,6 +8,7 @@ mod cache;
 mod content;
 mod error;
 mod files;
+mod godot;
 mod media;
 mod project;
 mod stats;
@@ -72,7 +73,7 @@ pub fn scan(root: &Path, options: &ScanOptions) -> Result<Scan, ScanError> {
     let mut project = Project::open(root, engine, options)?;
     let findings = match engine {
         Engine::Files => files::scan(&mut project),
-        Engine::Godot => Err(ScanError::UnsupportedEngine { root: root.into(), engine }),
+        Engine::Godot => godot::scan(&mut project),
         Engine::Unity => unity::scan(&mut project),
         Engine::Unreal => Err(ScanError::UnsupportedEngine { root: root.into(), engine }),
     };

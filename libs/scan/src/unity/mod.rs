@@ -62,7 +62,7 @@ pub(crate) fn scan(project: &mut Project) -> Result<Findings, ScanError> {
     bundle_names::add_bundles(&graph, &pairs, &mut bundles, &mut warnings);
     bundles.sort_by(|a, b| a.name.cmp(&b.name));
     let entry_points = entry_points(&graph, &project_settings, &tree.folders);
-    let settings = EngineSettings { bundles, entry_points, orphan_sidecars };
+    let settings = EngineSettings { bundles, entry_points, orphan_sidecars, ..Default::default() };
     Ok(Findings { graph, settings, stats, warnings })
 }
 

@@ -20,6 +20,13 @@ impl Fixture {
         project
     }
 
+    /// `settings` follow the version line of `project.godot`.
+    pub fn godot(major: u32, settings: &str) -> Self {
+        let project = Self::plain();
+        project.write("project.godot", format!("config_version={}\n{settings}", major + 1));
+        project
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.0.path().join(path)
     }

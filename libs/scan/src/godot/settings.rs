@@ -1,0 +1,78 @@
+//! `project.godot`.
+
+use std::io::BufRead;
+
+use bundlefarm_model::{AssetPath, GodotSettings, Reference};
+use serde::{Deserialize, Serialize};
+
+use super::links;
+use super::parse::Parsed;
+use super::statements::Statements;
+use crate::error::ParseError;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct ProjectFile {
+    config_version: Option<u32>,
+    visible_data: bool,
+    /// The global names that scripts may use: autoloads, and Godot 3's list of classes.
+    pub names: Vec<(String, Reference)>,
+}
+
+impl ProjectFile {
+    pub fn settings(&self) -> Option<GodotSettings> {
+        let major = match self.config_version? {
+            3 | 4 => 3,
+            5 => 4,
+            _ => return None,
+        };
+        Some(GodotSettings { major, visible_data: self.visible_data })
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        let problem = "project.godot has no config_version of Godot 3 or 4, so no pck can be made";
+        self.settings().is_none().then(|| problem.to_owned())
+    }
+}
+
+pub(super) fn parse(
+    path: &AssetPath,
+    mut statements: Statements<impl BufRead>,
+    parsed: &mut Parsed,
+) -> Result<(), ParseError> {
+    let (mut section, own) = (String::new(), parsed.project.insert(Box::default()));
+    while let Some(statement) = statements.next()? {
+        match (section.as_str(), statement.key.as_str()) {
+            _ if statement.is_tag => section = statement.key,
+            ("", "config_version") => own.config_version = statement.first().parse().ok(),
+            ("", "_global_script_classes") => {
+                for class in statement.items.chunk_by(|a, b| a.group == b.group) {
+                    let field = |label| class.iter().find(|item| item.label == label);
+                    let name = field("class").map(|item| item.text.clone());
+                    let script = links::hard(path, field("path").map(|item| &*item.text));
+                    own.names.extend(name.zip(script));
+                }
+            }
+            ("application", "config/use_hidden_project_data_directory") => {
+                own.visible_data = statement.first() == "false";
+            }
+            ("" | "editor" | "editor_plugins" | "file_customization" | "importer_defaults", _)
+            | (_, "locale/translations_pot_files") => {}
+            ("autoload", name) => {
+                let target = links::hard(path, [statement.first().trim_start_matches('*')]);
+                parsed.references.extend(target.clone());
+                own.names.extend(target.map(|target| (name.to_owned(), target)));
+            }
+            (_, key) => {
+                // Other settings, those of plug-ins above all, may name folders or files to come.
+                let may_be_outside = !matches!(key, "run/main_scene" | "config/icon");
+                for text in statement.texts().filter(|text| links::is_absolute(text)) {
+                    let with_locale = key.ends_with("translation_remaps");
+                    let bare = text.rsplit_once(':').filter(|_| with_locale);
+                    let target = links::hard(path, [bare.map_or(text, |(bare, _)| bare)]);
+                    parsed.references.extend(target.map(|one| Reference { may_be_outside, ..one }));
+                }
+            }
+        }
+    }
+    Ok(())
+}
