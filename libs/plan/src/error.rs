@@ -27,6 +27,8 @@ pub enum PlanError {
     ChunkTaken { chunk: ChunkId, bundle: BundleName },
     #[error("no chunk id above those in bundlefarm.lock is left for {0:?}")]
     NoChunkLeft(BundleName),
+    #[error("{problem}; open the project in Godot's editor, or run {command}")]
+    NotImported { problem: String, command: &'static str },
     #[error("bundle {bundle:?} cannot be written: {problem}")]
     Unwritable { bundle: BundleName, problem: String },
 }

@@ -8,6 +8,7 @@ mod digraph;
 mod draft;
 mod error;
 mod export;
+mod godot;
 mod layout;
 mod lint;
 mod matcher;
@@ -19,6 +20,7 @@ mod seed;
 mod split;
 mod starter;
 mod sweep;
+mod unityfs;
 mod users;
 mod why;
 

@@ -1,19 +1,20 @@
 //! What a bundle is written as: its format, its file name and its entries.
 
 use bundlefarm_model::{
-    Action, AssetPath, BundleIndex, BundleName, BundleSpec, Compression, Config, Entry, FileRole,
-    Format, Graph, Group, GroupName, Origin, Plan, PlannedAction, PlannedBundle, Recipe, Rules,
-    ZipMethod,
+    Action, AssetPath, BundleIndex, BundleName, BundleSpec, Compression, Config, Engine, Entry,
+    FileRole, Format, Graph, Group, GroupName, Origin, Plan, PlannedAction, PlannedBundle, Recipe,
+    Rules, ZipMethod,
 };
 use foldhash::HashMap;
 
-use crate::PlanError;
 use crate::draft::Draft;
+use crate::{PlanError, godot, unityfs};
 
 /// Each bundle is in exactly one action, and a unit is one action. Sorted by their first bundles.
 pub fn actions(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<PlannedAction>, PlanError> {
     let config = rules.config.for_platform(&rules.platform);
-    let output = Output::new(graph, &config);
+    let output = Output::new(graph, rules, &config);
+    output.check_contents(plan)?;
     let mut in_unit = vec![false; plan.bundles.len()];
     plan.units.iter().flatten().for_each(|bundle| in_unit[bundle.get()] = true);
     let alone = plan.iter().filter(|(index, _)| !in_unit[index.get()]);
@@ -21,7 +22,7 @@ pub fn actions(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<PlannedA
     sets.extend(plan.units.iter().cloned());
     sets.sort();
     let actions = sets.into_iter().map(|bundles| {
-        let specs = bundles.iter().map(|&bundle| output.spec(&plan[bundle]));
+        let specs = bundles.iter().map(|&bundle| output.spec(plan, &plan[bundle]));
         Ok(PlannedAction { action: Action::Write(specs.collect::<Result<_, _>>()?), bundles })
     });
     actions.collect()
@@ -34,35 +35,66 @@ pub(crate) fn specs(
     plan: &Plan,
 ) -> Result<Vec<BundleSpec>, PlanError> {
     let config = rules.config.for_platform(&rules.platform);
-    let output = Output::new(graph, &config);
-    plan.bundles.iter().map(|bundle| output.spec(bundle)).collect()
+    let output = Output::new(graph, rules, &config);
+    plan.bundles.iter().map(|bundle| output.spec(plan, bundle)).collect()
 }
 
 pub(crate) struct Output<'a> {
     graph: &'a Graph,
+    rules: &'a Rules,
     config: &'a Config,
     groups: HashMap<&'a GroupName, &'a Group>,
 }
 
 impl<'a> Output<'a> {
     /// `config` has the platform's overrides applied.
-    pub fn new(graph: &'a Graph, config: &'a Config) -> Self {
+    pub fn new(graph: &'a Graph, rules: &'a Rules, config: &'a Config) -> Self {
         let groups = config.groups.iter().map(|group| (&group.name, group)).collect();
-        Self { graph, config, groups }
+        Self { graph, rules, config, groups }
     }
 
     pub fn file(&self, bundle: &Draft) -> Result<AssetPath, PlanError> {
         let extension = match self.format(&bundle.origin)? {
             (Format::Zip, _) => "zip",
+            (Format::Pck, _) => "pck",
+            (Format::UnityFs, _) => "bundle",
             (format, _) => return Err(unsupported(&bundle.name, format)),
         };
         Ok(AssetPath::new(&format!("{}.{extension}", bundle.name.file_stem()))?)
     }
 
-    fn spec(&self, bundle: &PlannedBundle) -> Result<BundleSpec, PlanError> {
+    /// One line for the summary when the project's engine cannot load what is built.
+    pub fn source_note(&self, bundles: &[PlannedBundle]) -> Option<String> {
+        let note = match self.rules.engine {
+            Engine::Unity => unityfs::ZIP_NOTE,
+            Engine::Godot => godot::ZIP_NOTE,
+            _ => return None,
+        };
+        let is_zip = |one: &PlannedBundle| matches!(self.format(&one.origin), Ok((Format::Zip, _)));
+        bundles.iter().any(is_zip).then(|| note.to_owned())
+    }
+
+    /// Faults that stop a build, but not a plan or a comparison.
+    fn check_contents(&self, plan: &Plan) -> Result<(), PlanError> {
+        let mut packs = Vec::new();
+        for bundle in &plan.bundles {
+            match self.format(&bundle.origin)?.0 {
+                Format::Pck => packs.push(bundle),
+                Format::UnityFs => unityfs::check_text_only(self.graph, bundle)?,
+                _ => {}
+            }
+        }
+        godot::check_imports(self.graph, self.rules, plan, &packs)
+    }
+
+    fn spec(&self, plan: &Plan, bundle: &PlannedBundle) -> Result<BundleSpec, PlanError> {
         let (recipe, role) = match self.format(&bundle.origin)? {
             (Format::Zip, compression) => {
                 (Recipe::Zip { method: zip_method(compression) }, FileRole::Source)
+            }
+            (Format::Pck, _) => return godot::spec(self.graph, self.rules, plan, bundle),
+            (Format::UnityFs, compression) => {
+                return unityfs::spec(self.graph, self.rules, plan, bundle, compression);
             }
             (format, _) => return Err(unsupported(&bundle.name, format)),
         };
@@ -73,7 +105,8 @@ impl<'a> Output<'a> {
     fn format(&self, origin: &Origin) -> Result<(Format, Compression), PlanError> {
         let group = origin.group.as_ref().and_then(|name| self.groups.get(name));
         let own_format = group.and_then(|group| group.format);
-        let format = own_format.or(self.config.format).unwrap_or(Format::Zip);
+        let default = if self.rules.engine == Engine::Godot { Format::Pck } else { Format::Zip };
+        let format = own_format.or(self.config.format).unwrap_or(default);
         let inherited = (self.config.compression)
             .filter(|one| own_format.is_none() || format.compressions().contains(one));
         let compression = group.and_then(|group| group.compression).or(inherited);

@@ -28,7 +28,9 @@ pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
             chunks.unlocked.len()
         ));
     }
-    let bundles = finish(graph, rules, &Output::new(graph, &config), drafts)?;
+    let output = Output::new(graph, rules, &config);
+    let bundles = finish(graph, rules, &output, drafts)?;
+    notes.extend(output.source_note(&bundles));
     let units = units(&config.units, &bundles, &mut notes)?;
     Ok(Plan {
         bundles,

@@ -3,8 +3,10 @@
 mod cases;
 mod chunks;
 mod corpus;
+mod godot;
 mod groups;
 mod lints;
 mod project;
 mod properties;
 mod reports;
+mod unityfs;
