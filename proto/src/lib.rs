@@ -1,1 +1,30 @@
-//! The farm's gRPC protocol.
+//! The farm's gRPC protocol: generated code, and conversions to and from the model.
+
+mod connection;
+mod convert;
+mod segments;
+
+pub use connection::{
+    Connection, ConnectionError, FarmClient, WorkClient, describe, is_unreachable,
+};
+pub use convert::{Malformed, required};
+pub use segments::{segment_ranges, to_segment};
+
+#[allow(clippy::large_enum_variant, clippy::doc_overindented_list_items)]
+pub mod v1 {
+    tonic::include_proto!("bundlefarm.v1");
+}
+
+/// For the reflection service.
+pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// What a sender aims for when it spreads a list or a file over messages.
+pub const PAGE_BYTES: usize = 1 << 20;
+pub const DIGESTS_PER_PAGE: usize = PAGE_BYTES / 34;
+
+/// The largest message to or from a submitter. One asset's references must fit.
+pub const MAX_FARM_MESSAGE_BYTES: usize = 64 << 20;
+/// The largest message to or from a worker. One bundle's list of entries must fit.
+pub const MAX_WORK_MESSAGE_BYTES: usize = 1 << 30;
+/// HTTP/2 flow control. The default of 64 KiB would throttle uploads and downloads.
+pub const WINDOW_BYTES: u32 = 4 << 20;

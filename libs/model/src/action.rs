@@ -23,6 +23,13 @@ impl Action {
         serde_json::from_slice(bytes)
     }
 
+    /// A worker must offer one of these.
+    pub fn tools(&self) -> Vec<String> {
+        match self {
+            Self::Write(bundles) => bundles.iter().take(1).map(BundleSpec::tool).collect(),
+        }
+    }
+
     /// The sources it reads, in the order it reads them.
     pub fn inputs(&self) -> Vec<&Entry> {
         match self {

@@ -1,1 +1,44 @@
 //! Content-addressed objects and source packs in an object store.
+//!
+//! Objects are immutable, and durable once a write returns. Every read checks a hash.
+
+mod key;
+mod open;
+mod pack;
+mod read;
+mod write;
+
+use std::sync::Arc;
+
+pub use key::{ObjectKey, ObjectKind};
+use object_store::ObjectStore;
+pub use pack::{Pack, PackWriter};
+pub use read::Location;
+pub use write::Upload;
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    objects: Arc<dyn ObjectStore>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("store {url}: {problem}")]
+    BadUrl { url: String, problem: String },
+    #[error("object {0} is missing from the store")]
+    Missing(ObjectKey),
+    #[error("object {0} in the store does not match its hash")]
+    Damaged(ObjectKey),
+    #[error("the store failed: {0}")]
+    Unavailable(#[from] object_store::Error),
+}
+
+impl StoreError {
+    /// The object that no retry will bring back, if that is what went wrong.
+    pub fn lost_object(&self) -> Option<&ObjectKey> {
+        match self {
+            Self::Missing(key) | Self::Damaged(key) => Some(key),
+            Self::BadUrl { .. } | Self::Unavailable(_) => None,
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! From a URL to a store.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
+use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::prefix::PrefixStore;
+use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
+use url::Url;
+
+use crate::{ObjectKey, Store, StoreError};
+
+/// The default limit on a whole request is too short for a large bundle, so limit silence instead.
+const TIMEOUTS: [(ClientConfigKey, &str); 2] =
+    [(ClientConfigKey::Timeout, "6h"), (ClientConfigKey::ReadTimeout, "60s")];
+
+impl Store {
+    /// Opens `file://`, `s3://`, `gs://` or `az://`. Credentials and endpoints come from the
+    /// environment variables that each cloud's own tools read.
+    pub fn open(url: &str) -> Result<Self, StoreError> {
+        let bad = |problem: String| StoreError::BadUrl { url: url.to_owned(), problem };
+        let expected = || bad("is not a file://, s3://, gs:// or az:// URL".to_owned());
+        let parsed = Url::parse(url).map_err(|_| expected())?;
+        let objects = match parsed.scheme() {
+            "file" => {
+                let folder =
+                    parsed.to_file_path().map_err(|()| bad("needs an absolute path".into()))?;
+                std::fs::create_dir_all(&folder).map_err(|error| bad(error.to_string()))?;
+                LocalFileSystem::new_with_prefix(folder)
+                    .map(|local| Arc::new(local.with_fsync(true)) as _)
+            }
+            "s3" => open_s3(&parsed),
+            "gs" => open_gcs(&parsed),
+            "az" => open_azure(&parsed),
+            _ => return Err(expected()),
+        };
+        Ok(Self { objects: objects.map_err(|error| bad(error.to_string()))? })
+    }
+
+    /// Leaves the farm's id in the store, for [`Self::is_marked`].
+    pub async fn mark(&self, farm: &str) -> Result<(), StoreError> {
+        if !self.is_marked(farm).await? {
+            self.put(&ObjectKey::of_farm(farm), farm.to_owned().into()).await?;
+        }
+        Ok(())
+    }
+
+    /// A worker on the wrong bucket would report every source as lost, so it checks this first.
+    pub async fn is_marked(&self, farm: &str) -> Result<bool, StoreError> {
+        match self.objects.head(&ObjectKey::of_farm(farm).0).await {
+            Ok(_) => Ok(true),
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+type Opened = object_store::Result<Arc<dyn ObjectStore>>;
+
+/// The queue retries whole tasks, so a dead store should be reported soon.
+fn retry() -> RetryConfig {
+    RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(30), ..Default::default() }
+}
+
+fn under_prefix(store: impl ObjectStore, url: &Url) -> Opened {
+    Ok(Arc::new(PrefixStore::new(store, Path::from_url_path(url.path())?)))
+}
+
+fn open_s3(url: &Url) -> Opened {
+    let mut builder = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry());
+    for (key, value) in TIMEOUTS {
+        builder = builder.with_config(AmazonS3ConfigKey::Client(key), value);
+    }
+    // Whoever writes an http:// endpoint has already chosen plain HTTP.
+    let endpoint = builder.get_config_value(&AmazonS3ConfigKey::Endpoint);
+    if endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) {
+        builder = builder.with_allow_http(true);
+    }
+    under_prefix(builder.build()?, url)
+}
+
+fn open_gcs(url: &Url) -> Opened {
+    let mut builder =
+        GoogleCloudStorageBuilder::from_env().with_url(url.as_str()).with_retry(retry());
+    for (key, value) in TIMEOUTS {
+        builder = builder.with_config(GoogleConfigKey::Client(key), value);
+    }
+    under_prefix(builder.build()?, url)
+}
+
+fn open_azure(url: &Url) -> Opened {
+    let mut builder = MicrosoftAzureBuilder::from_env().with_url(url.as_str()).with_retry(retry());
+    for (key, value) in TIMEOUTS {
+        builder = builder.with_config(AzureConfigKey::Client(key), value);
+    }
+    under_prefix(builder.build()?, url)
+}

@@ -1,0 +1,95 @@
+//! A client's connection to a coordinator.
+
+use std::error::Error;
+use std::time::Duration;
+
+use tonic::metadata::AsciiMetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
+use tonic::{Code, Request, Status};
+
+use crate::v1::farm_service_client::FarmServiceClient;
+use crate::v1::work_service_client::WorkServiceClient;
+use crate::{MAX_FARM_MESSAGE_BYTES, MAX_WORK_MESSAGE_BYTES, PAGE_BYTES, WINDOW_BYTES};
+
+pub type FarmClient = FarmServiceClient<InterceptedService<Channel, Bearer>>;
+pub type WorkClient = WorkServiceClient<InterceptedService<Channel, Bearer>>;
+
+/// Connects on first use, and again after a break.
+#[derive(Clone)]
+pub struct Connection {
+    channel: Channel,
+    bearer: Bearer,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectionError {
+    #[error("server {0:?} is not an http:// or https:// URL")]
+    BadUrl(String),
+    #[error("the token holds characters that no token has")]
+    BadToken,
+    #[error("cannot set up TLS: {0}")]
+    Tls(#[from] tonic::transport::Error),
+}
+
+impl Connection {
+    pub fn new(url: &str, token: Option<&str>) -> Result<Self, ConnectionError> {
+        let known = ["http://", "https://", "unix://"].iter().any(|scheme| url.starts_with(scheme));
+        let endpoint = Endpoint::from_shared(url.to_owned()).ok().filter(|_| known);
+        let mut endpoint = endpoint
+            .ok_or_else(|| ConnectionError::BadUrl(url.to_owned()))?
+            .connect_timeout(Duration::from_secs(5))
+            .http2_keep_alive_interval(Duration::from_secs(10))
+            .keep_alive_timeout(Duration::from_secs(20))
+            .keep_alive_while_idle(true)
+            .initial_stream_window_size(WINDOW_BYTES)
+            .initial_connection_window_size(4 * WINDOW_BYTES)
+            .max_frame_size(PAGE_BYTES as u32);
+        if url.starts_with("https://") {
+            endpoint = endpoint.tls_config(ClientTlsConfig::new().with_native_roots())?;
+        }
+        let header =
+            token.map(|token| format!("Bearer {}", token.trim()).parse::<AsciiMetadataValue>());
+        let mut header = header.transpose().map_err(|_| ConnectionError::BadToken)?;
+        header.iter_mut().for_each(|header| header.set_sensitive(true));
+        Ok(Self { channel: endpoint.connect_lazy(), bearer: Bearer(header) })
+    }
+
+    pub fn farm(&self) -> FarmClient {
+        FarmServiceClient::with_interceptor(self.channel.clone(), self.bearer.clone())
+            .max_decoding_message_size(MAX_FARM_MESSAGE_BYTES)
+    }
+
+    pub fn work(&self) -> WorkClient {
+        WorkServiceClient::with_interceptor(self.channel.clone(), self.bearer.clone())
+            .max_decoding_message_size(MAX_WORK_MESSAGE_BYTES)
+    }
+}
+
+#[derive(Clone)]
+pub struct Bearer(Option<AsciiMetadataValue>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}
+
+/// The farm did not refuse the call: it, its database or its store could not be reached.
+pub fn is_unreachable(status: &Status) -> bool {
+    // A status that the transport made up has a source; one that the farm sent has none.
+    status.code() == Code::Unavailable || status.source().is_some()
+}
+
+/// A status in one line, with the deepest cause, which is the one that says "connection refused".
+pub fn describe(status: &Status) -> String {
+    match std::iter::successors(status.source(), |&error| error.source()).last() {
+        Some(cause) => cause.to_string(),
+        None if status.message().is_empty() => status.code().to_string(),
+        None => status.message().to_owned(),
+    }
+}
