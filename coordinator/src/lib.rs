@@ -1,1 +1,71 @@
 //! Keeps the graph and the queue in Postgres and hands out work.
+//!
+//! A coordinator holds nothing that a restart would lose, so any number can share a database.
+
+mod access;
+mod builds;
+mod database;
+mod error;
+mod grpc;
+mod intake;
+mod outputs;
+mod queue;
+mod server;
+mod signals;
+mod sources;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use access::Access;
+use bundlefarm_store::Store;
+pub use error::FarmError;
+use sqlx::PgPool;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::signals::Signals;
+
+pub const DEFAULT_LEASE: Duration = Duration::from_secs(15);
+
+pub struct Coordinator {
+    farm: Arc<Farm>,
+    _upkeep: [AbortOnDropHandle<()>; 2],
+}
+
+/// What every request handler shares.
+struct Farm {
+    id: String,
+    pool: PgPool,
+    store: Store,
+    /// How long a task stays with a worker that has gone silent.
+    lease: Duration,
+    signals: Signals,
+    /// Claims lock more rows than they take, so side by side they would hide work from each other.
+    claiming: Mutex<()>,
+    stopping: CancellationToken,
+}
+
+impl Coordinator {
+    /// Connects, migrates the database and checks that the store can be written.
+    pub async fn start(
+        database_url: &str,
+        store: Store,
+        lease: Duration,
+    ) -> Result<Self, FarmError> {
+        let pool = database::connect(database_url).await?;
+        let id: String = sqlx::query_scalar("SELECT id::text FROM farm").fetch_one(&pool).await?;
+        store.mark(&id).await?;
+        let (signals, relay) = Signals::listen(&pool).await?;
+        let (claiming, stopping) = (Mutex::new(()), CancellationToken::new());
+        let farm = Arc::new(Farm { id, pool, store, lease, signals, claiming, stopping });
+        let reaper = tokio::spawn(queue::reap_forever(farm.clone()));
+        Ok(Self { farm, _upkeep: [relay, AbortOnDropHandle::new(reaper)] })
+    }
+
+    /// Ends every [`Self::serve`], and the calls that are only waiting.
+    pub fn stop(&self) {
+        self.farm.stopping.cancel();
+    }
+}

@@ -1,1 +1,86 @@
-//! Takes tasks, writes bundles and reports them.
+//! Takes tasks, writes bundles and reports them. It knows no database.
+
+mod error;
+mod feed;
+mod output;
+mod session;
+mod write;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bundlefarm_model::{ProjectId, WorkerName};
+use bundlefarm_proto::{Connection, v1};
+use bundlefarm_store::Store;
+pub use error::WorkerError;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::session::Session;
+
+#[derive(Debug, Clone)]
+pub struct WorkerOptions {
+    pub name: WorkerName,
+    /// Shards to work on at once.
+    pub jobs: usize,
+    /// Holds bundles that are too large for memory while they are written.
+    pub scratch: PathBuf,
+}
+
+pub struct Worker {
+    session: Session,
+    store: Store,
+    options: WorkerOptions,
+}
+
+impl Worker {
+    /// Registers with a coordinator, and checks that both use the same store.
+    pub async fn join(
+        connection: &Connection,
+        store: Store,
+        options: WorkerOptions,
+    ) -> Result<Self, WorkerError> {
+        fs_err::create_dir_all(&options.scratch)?;
+        let request = v1::RegisterRequest {
+            worker: options.name.to_string(),
+            offers: bundlefarm_formats::tools(),
+            jobs: options.jobs as u32,
+        };
+        let (session, farm) = Session::open(connection.work(), request).await?;
+        let refusal = match store.is_marked(&farm).await {
+            Ok(true) => return Ok(Self { session, store, options }),
+            Ok(false) => WorkerError::WrongStore,
+            Err(error) => error.into(),
+        };
+        session.leave().await;
+        Err(refusal)
+    }
+
+    /// Works until `stop`, then hands back what it holds. It outlasts any outage of the farm.
+    pub async fn run(self, stop: CancellationToken) -> Result<(), WorkerError> {
+        let worker = Arc::new(self);
+        let mut lanes = JoinSet::new();
+        for _ in 0..worker.options.jobs {
+            lanes.spawn(worker.clone().lane());
+        }
+        let outcome = tokio::select! {
+            () = stop.cancelled() => Ok(()),
+            error = worker.session.keep_alive() => Err(error),
+            Some(ended) = lanes.join_next() => ended.unwrap_or_else(|panic| Err(panic.into())),
+        };
+        lanes.shutdown().await;
+        let _ = tokio::time::timeout(Duration::from_secs(2), worker.session.leave()).await;
+        outcome
+    }
+
+    async fn lane(self: Arc<Self>) -> Result<(), WorkerError> {
+        loop {
+            let shard = self.session.claim().await?;
+            let project = ProjectId(shard.project_id);
+            let held = self.session.hold(shard.tasks);
+            let results = write::run(&self, project, &held.tasks).await;
+            self.session.complete(project, results).await?;
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Reading builds and their bundles.
+
+use bundlefarm_model::{Address, BuildId, Digest, Md5, ProjectId};
+use bundlefarm_proto::v1;
+use futures::{Stream, StreamExt};
+use sqlx::types::Json;
+use sqlx::{FromRow, PgPool};
+
+use crate::error::{FarmError, Result};
+
+pub(crate) async fn project_of(pool: &PgPool, build: BuildId) -> Result<ProjectId> {
+    let project = sqlx::query_scalar("SELECT project_id FROM builds WHERE id = $1").bind(build.0);
+    project.fetch_optional(pool).await?.map(ProjectId).ok_or(FarmError::NoSuchBuild(build))
+}
+
+#[derive(FromRow)]
+struct BuildRow {
+    id: i64,
+    project: String,
+    platform: String,
+    state: String,
+    created_at: String,
+    seconds: f64,
+    partial: bool,
+    sources_lost: bool,
+    notes: Vec<String>,
+    bundles: i64,
+    built: i64,
+    cached: i64,
+    failed: i64,
+    to_build: i64,
+    to_verify: i64,
+    levels: i32,
+    level: i32,
+}
+
+impl From<BuildRow> for v1::Build {
+    fn from(row: BuildRow) -> Self {
+        Self {
+            id: row.id.to_string(),
+            project: row.project,
+            platform: row.platform,
+            state: row.state,
+            created_at: row.created_at,
+            seconds: row.seconds,
+            partial: row.partial,
+            bundles: row.bundles as u32,
+            built: row.built as u32,
+            cached: row.cached as u32,
+            failed: row.failed as u32,
+            to_build: row.to_build as u32,
+            to_verify: row.to_verify as u32,
+            levels: row.levels as u32,
+            level: row.level as u32,
+            sources_lost: row.sources_lost,
+            notes: row.notes,
+            stalls: Vec::new(),
+        }
+    }
+}
+
+/// Newest first.
+pub(crate) async fn list(
+    pool: &PgPool,
+    id: Option<BuildId>,
+    project: Option<&str>,
+    limit: u32,
+) -> Result<Vec<v1::Build>> {
+    let rows: Vec<BuildRow> = sqlx::query_as(
+        r#"SELECT b.id, p.name AS project, b.platform, b.state, b.partial, b.sources_lost, b.notes,
+               to_char(b.created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') AS created_at,
+               extract(epoch FROM coalesce(b.finished_at, now()) - b.created_at)::float8 AS seconds,
+               counts.*
+           FROM (
+               SELECT * FROM builds
+               WHERE ($1::int8 IS NULL OR id = $1)
+                   AND ($2::text IS NULL OR project_id = (SELECT id FROM projects WHERE name = $2))
+               ORDER BY id DESC LIMIT $3) b
+           JOIN projects p ON p.id = b.project_id
+           CROSS JOIN LATERAL (
+               SELECT count(*) AS bundles,
+                   count(*) FILTER (WHERE state = 'built' AND NOT cached) AS built,
+                   count(*) FILTER (WHERE state = 'built' AND cached) AS cached,
+                   count(*) FILTER (WHERE error IS NOT NULL) AS failed,
+                   count(*) FILTER (WHERE live AND state <> 'built') AS to_build,
+                   count(*) FILTER (WHERE live AND verify) AS to_verify,
+                   coalesce(max(level) + 1, 0) AS levels,
+                   coalesce(min(level) FILTER (WHERE live AND state <> 'built'), max(level), 0) AS level
+               FROM build_rows WHERE build_id = b.id) counts
+           ORDER BY b.id DESC"#,
+    )
+    .bind(id.map(|id| id.0))
+    .bind(project)
+    .bind(i64::from(limit))
+    .fetch_all(pool)
+    .await?;
+    Ok(rows.into_iter().map(Into::into).collect())
+}
+
+pub(crate) async fn get(pool: &PgPool, id: BuildId) -> Result<v1::Build> {
+    let mut build = list(pool, Some(id), None, 1).await?.pop().ok_or(FarmError::NoSuchBuild(id))?;
+    if build.to_build + build.to_verify > 0 {
+        build.stalls = stalls(pool, id).await?;
+    }
+    Ok(build)
+}
+
+async fn stalls(pool: &PgPool, build: BuildId) -> Result<Vec<String>> {
+    let unoffered: Vec<(Vec<String>, i64)> = sqlx::query_as(
+        "WITH unoffered AS MATERIALIZED (
+             SELECT tools FROM (SELECT DISTINCT tools FROM tasks WHERE state = 'ready') wanted
+             WHERE NOT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND w.offers && wanted.tools))
+         SELECT u.tools, n.bundles FROM unoffered u CROSS JOIN LATERAL (
+             SELECT count(*) AS bundles FROM build_rows r
+             WHERE r.build_id = $1 AND r.live AND (SELECT tools FROM actions WHERE id = r.action_id) = u.tools) n
+         WHERE n.bundles > 0 ORDER BY 1",
+    )
+    .bind(build.0)
+    .fetch_all(pool)
+    .await?;
+    let line = |(tools, bundles): (Vec<String>, i64)| {
+        let tool = tools.into_iter().next().unwrap_or_default();
+        format!("no worker offers {tool}, which {bundles} of the bundles need")
+    };
+    Ok(unoffered.into_iter().map(line).collect())
+}
+
+#[derive(FromRow)]
+struct BundleRow {
+    name: String,
+    file: String,
+    level: i32,
+    chunk: i64,
+    delivery: String,
+    state: String,
+    cached: bool,
+    verdict: String,
+    built_by: Option<String>,
+    verified_by: Option<String>,
+    error: Option<String>,
+    size: Option<i64>,
+    md5: Option<String>,
+    blake3: Option<String>,
+    crc: Option<i64>,
+    dependencies: Vec<String>,
+    assets: Vec<String>,
+    addresses: Json<Vec<Address>>,
+}
+
+impl TryFrom<BundleRow> for v1::Bundle {
+    type Error = FarmError;
+
+    fn try_from(row: BundleRow) -> Result<Self> {
+        let content = match (row.blake3, row.md5, row.size) {
+            (Some(digest), Some(md5), Some(size)) => Some(v1::Content {
+                digest: digest.parse::<Digest>()?.0.into(),
+                md5: md5.parse::<Md5>()?.0.into(),
+                size: size as u64,
+                crc: row.crc.map(|crc| crc as u32),
+            }),
+            _ => None,
+        };
+        Ok(Self {
+            name: row.name,
+            file: row.file,
+            level: row.level as u32,
+            chunk: row.chunk as u32,
+            delivery: row.delivery,
+            state: row.state,
+            cached: row.cached,
+            verdict: row.verdict,
+            built_by: row.built_by,
+            verified_by: row.verified_by,
+            error: row.error,
+            content,
+            dependencies: row.dependencies,
+            assets: row.assets,
+            addresses: row.addresses.0.into_iter().map(Into::into).collect(),
+        })
+    }
+}
+
+/// Sorted by name.
+pub(crate) fn bundles(
+    pool: &PgPool,
+    build: BuildId,
+    with_contents: bool,
+) -> impl Stream<Item = Result<v1::Bundle>> {
+    sqlx::query_as::<_, BundleRow>(
+        "SELECT name, file, level, chunk, delivery, state, cached, verdict, built_by, verified_by,
+             error, size, md5, blake3, crc,
+             CASE WHEN $2 THEN dependencies ELSE '{}' END AS dependencies,
+             CASE WHEN $2 THEN assets ELSE '{}' END AS assets,
+             CASE WHEN $2 THEN addresses ELSE '[]' END AS addresses
+         FROM build_bundles WHERE build_id = $1 ORDER BY name",
+    )
+    .bind(build.0)
+    .bind(with_contents)
+    .fetch(pool)
+    .map(|row| row?.try_into())
+}

@@ -1,0 +1,147 @@
+//! What can go wrong in a coordinator, and what its clients are told.
+
+use bundlefarm_model::{AssetPath, BuildId, Digest, DuplicatePath, InvalidValue};
+use bundlefarm_plan::PlanError;
+use bundlefarm_proto::Malformed;
+use bundlefarm_store::StoreError;
+use sqlx::migrate::MigrateError;
+use tonic::{Code, Status};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FarmError {
+    #[error("the database URL is not valid: {0}")]
+    BadDatabaseUrl(String),
+    #[error("the database failed: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("the database has migration {0}, from a newer Bundlefarm; upgrade this one")]
+    NewerDatabase(i64),
+    #[error("cannot migrate the database: {0}")]
+    Migration(MigrateError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("cannot serve: {0}")]
+    Serve(String),
+    #[error("the coordinator is stopping")]
+    Stopping,
+
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+    #[error(transparent)]
+    DuplicatePath(#[from] DuplicatePath),
+    #[error(transparent)]
+    Plan(#[from] PlanError),
+    #[error("the client broke the protocol: {0}")]
+    Protocol(&'static str),
+    #[error("the client went away: {}", .0.message())]
+    Client(#[from] Status),
+    #[error("a submission may hold {limit} {what} at most")]
+    TooLarge { what: &'static str, limit: usize },
+    #[error("--only {glob}: {problem}")]
+    BadSelection { glob: String, problem: String },
+    #[error(
+        "{first} is a Git LFS pointer, not its content ({count} in all); \
+         run `git lfs pull`, or pass --allow-lfs-pointers"
+    )]
+    LfsPointers { first: AssetPath, count: usize },
+    #[error("an uploaded source does not match its digest {0}")]
+    WrongSource(Digest),
+
+    #[error("there is no build {0}")]
+    NoSuchBuild(BuildId),
+    #[error("the project has no bundle with digest {0}")]
+    NoSuchOutput(Digest),
+    #[error("the stored bundle {0} is lost or damaged")]
+    OutputLost(Digest),
+    #[error("another worker has registered under the name {0}")]
+    Superseded(String),
+    #[error("a background job of the coordinator failed: {0}")]
+    Job(#[from] tokio::task::JoinError),
+}
+
+pub(crate) type Result<T, E = FarmError> = std::result::Result<T, E>;
+
+impl From<InvalidValue> for FarmError {
+    fn from(error: InvalidValue) -> Self {
+        Self::Malformed(error.into())
+    }
+}
+
+impl From<serde_json::Error> for FarmError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Malformed(error.into())
+    }
+}
+
+impl From<MigrateError> for FarmError {
+    fn from(error: MigrateError) -> Self {
+        match error {
+            MigrateError::VersionMissing(version) => Self::NewerDatabase(version),
+            MigrateError::Execute(error) => Self::Database(error),
+            error => Self::Migration(error),
+        }
+    }
+}
+
+impl FarmError {
+    pub fn code(&self) -> Code {
+        match self {
+            Self::Database(error) if is_outage(error) => Code::Unavailable,
+            Self::Store(StoreError::BadUrl { .. }) => Code::InvalidArgument,
+            Self::Store(_) | Self::Stopping => Code::Unavailable,
+            Self::Database(_) | Self::Migration(_) | Self::Job(_) | Self::Serve(_) => {
+                Code::Internal
+            }
+            Self::BadDatabaseUrl(_)
+            | Self::Malformed(_)
+            | Self::DuplicatePath(_)
+            | Self::Plan(_)
+            | Self::Protocol(_)
+            | Self::TooLarge { .. }
+            | Self::BadSelection { .. }
+            | Self::LfsPointers { .. } => Code::InvalidArgument,
+            Self::Client(status) => status.code(),
+            Self::WrongSource(_) => Code::Aborted,
+            Self::NoSuchBuild(_) | Self::NoSuchOutput(_) => Code::NotFound,
+            Self::OutputLost(_) => Code::DataLoss,
+            Self::Superseded(_) | Self::NewerDatabase(_) => Code::FailedPrecondition,
+        }
+    }
+}
+
+/// Trying again later may work, as opposed to a query being at fault.
+fn is_outage(error: &sqlx::Error) -> bool {
+    match error {
+        // Connection, login, missing database, rollback, resources, shutdown, I/O.
+        sqlx::Error::Database(error) => error.code().is_some_and(|code| {
+            ["08", "28", "3D", "40", "53", "57", "58"].iter().any(|class| code.starts_with(class))
+        }),
+        sqlx::Error::Io(_)
+        | sqlx::Error::Tls(_)
+        | sqlx::Error::Protocol(_)
+        | sqlx::Error::PoolTimedOut
+        | sqlx::Error::PoolClosed => true,
+        _ => false,
+    }
+}
+
+impl From<FarmError> for Status {
+    fn from(error: FarmError) -> Self {
+        let code = error.code();
+        // Database and store errors name hosts and tables, which are for the operator's log.
+        let hidden = |part: &str| {
+            tracing::error!("{error}");
+            Self::new(
+                code,
+                format!("the farm's {part} failed; the coordinator's log has the cause"),
+            )
+        };
+        match &error {
+            FarmError::Database(_) => hidden("database"),
+            FarmError::Store(_) => hidden("store"),
+            FarmError::WrongSource(digest) => {
+                Self::with_details(code, error.to_string(), digest.0.to_vec().into())
+            }
+            _ => Self::new(code, error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! From a plan to the rows of a build: which bundles, by which actions, waiting for which others.
+
+use std::collections::BTreeSet;
+
+use bundlefarm_model::{
+    Address, AssetPath, BundleName, ChunkId, Delivery, Digest, Graph, Plan, PlannedAction,
+    PlannedBundle, Rules,
+};
+use globset::{GlobBuilder, GlobMatcher};
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+use serde::Serialize;
+
+use crate::error::{FarmError, Result};
+
+/// Which of a plan's bundles a submitter wants.
+pub(super) struct Selection {
+    only: Vec<(String, GlobMatcher)>,
+    allow_lfs_pointers: bool,
+}
+
+pub(super) struct Schedule {
+    pub actions: Vec<ScheduledAction>,
+    /// Sorted by bundle name.
+    pub rows: Vec<ScheduledRow>,
+    pub partial: bool,
+    pub notes: Vec<String>,
+}
+
+pub(super) struct ScheduledAction {
+    pub key: Digest,
+    pub body: Vec<u8>,
+    pub tools: Vec<String>,
+    pub bundles: usize,
+    pub cost: u64,
+    pub inputs: Vec<Digest>,
+}
+
+pub(super) struct ScheduledRow {
+    /// A [`Layout`] as JSON, and its hash.
+    pub layout: String,
+    pub layout_digest: Digest,
+    pub level: u32,
+    pub action: usize,
+    pub slot: usize,
+    /// Positions of the rows that must be built first.
+    pub waits_for: Vec<usize>,
+}
+
+#[derive(Serialize)]
+struct Layout<'a> {
+    name: &'a BundleName,
+    file: &'a AssetPath,
+    level: u32,
+    chunk: ChunkId,
+    delivery: Delivery,
+    dependencies: Vec<&'a BundleName>,
+    assets: Vec<&'a AssetPath>,
+    addresses: &'a [Address],
+}
+
+impl Selection {
+    pub(super) fn new(only: &[String], allow_lfs_pointers: bool) -> Result<Self> {
+        let compile = |glob: &String| match GlobBuilder::new(glob).literal_separator(true).build() {
+            Ok(compiled) => Ok((glob.clone(), compiled.compile_matcher())),
+            Err(error) => Err(FarmError::BadSelection {
+                glob: glob.clone(),
+                problem: error.kind().to_string(),
+            }),
+        };
+        Ok(Self { only: only.iter().map(compile).collect::<Result<_>>()?, allow_lfs_pointers })
+    }
+
+    /// The matching bundles, with all that they depend on or share an action with.
+    fn choose(&self, plan: &Plan, ties: &DiGraph<(), ()>) -> Result<Vec<bool>> {
+        let mut chosen = vec![self.only.is_empty(); plan.bundles.len()];
+        let mut pending = Vec::new();
+        for (glob, matcher) in &self.only {
+            // A name stands for itself even if it holds brackets.
+            let matches = |name: &str| name == glob || matcher.is_match(name);
+            let before = pending.len();
+            pending.extend(
+                ties.node_indices()
+                    .filter(|node| matches(plan.bundles[node.index()].name.as_str())),
+            );
+            if pending.len() == before {
+                let problem = "matches no bundle; `bundlefarm plan` lists their names".to_owned();
+                return Err(FarmError::BadSelection { glob: glob.clone(), problem });
+            }
+        }
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut chosen[node.index()], true) {
+                pending.extend(ties.neighbors(node));
+            }
+        }
+        Ok(chosen)
+    }
+}
+
+impl Schedule {
+    /// The plan is always that of the whole graph, so a bundle is the same in any selection.
+    pub(super) fn new(graph: &Graph, rules: &Rules, selection: &Selection) -> Result<Self> {
+        let plan = bundlefarm_plan::plan(graph, rules)?;
+        if !selection.allow_lfs_pointers {
+            refuse_lfs_pointers(graph, &plan)?;
+        }
+        let planned = bundlefarm_plan::actions(graph, rules, &plan)?;
+        let ties = ties(&plan, &planned);
+        let chosen = selection.choose(&plan, &ties)?;
+        let mut component = vec![0; plan.bundles.len()];
+        for (number, members) in kosaraju_scc(&ties).into_iter().enumerate() {
+            members.into_iter().for_each(|node| component[node.index()] = number);
+        }
+        let positions: Vec<usize> = chosen
+            .iter()
+            .scan(0, |next, &chosen| Some(std::mem::replace(next, *next + usize::from(chosen))))
+            .collect();
+
+        let (mut actions, mut rows) = (Vec::new(), Vec::new());
+        for planned in planned
+            .iter()
+            .filter(|planned| planned.bundles.iter().any(|bundle| chosen[bundle.get()]))
+        {
+            // One task makes all of these bundles, so each waits for what any of them needs.
+            let outside = planned.bundles.iter().flat_map(|&bundle| {
+                let (own, component) = (component[bundle.get()], &component);
+                plan[bundle].dependencies.iter().filter(move |other| component[other.get()] != own)
+            });
+            let waits_for: BTreeSet<usize> = outside.map(|other| positions[other.get()]).collect();
+            for (slot, &bundle) in planned.bundles.iter().enumerate() {
+                let layout = serde_json::to_string(&Layout::of(graph, &plan, &plan[bundle]))?;
+                let row = ScheduledRow {
+                    layout_digest: Digest::of(layout.as_bytes()),
+                    layout,
+                    level: plan[bundle].level,
+                    action: actions.len(),
+                    slot,
+                    waits_for: waits_for.iter().copied().collect(),
+                };
+                rows.push((bundle, row));
+            }
+            actions.push(ScheduledAction::new(planned)?);
+        }
+        rows.sort_by_key(|(bundle, _)| *bundle);
+        let rows = rows.into_iter().map(|(_, row)| row).collect();
+        Ok(Self { actions, rows, partial: chosen.contains(&false), notes: plan.notes })
+    }
+}
+
+/// Dependencies, plus a ring through the bundles of each action, which makes a unit a cycle.
+fn ties(plan: &Plan, actions: &[PlannedAction]) -> DiGraph<(), ()> {
+    let mut ties = DiGraph::new();
+    let nodes: Vec<_> = plan.bundles.iter().map(|_| ties.add_node(())).collect();
+    for (&node, bundle) in nodes.iter().zip(&plan.bundles) {
+        ties.extend_with_edges(bundle.dependencies.iter().map(|other| (node, nodes[other.get()])));
+    }
+    for PlannedAction { bundles, .. } in actions.iter().filter(|action| action.bundles.len() > 1) {
+        let ring = bundles.iter().zip(bundles.iter().cycle().skip(1));
+        ties.extend_with_edges(ring.map(|(from, to)| (nodes[from.get()], nodes[to.get()])));
+    }
+    ties
+}
+
+/// Looks at the whole plan: a pointer in place of a prefab also hides that prefab's references.
+fn refuse_lfs_pointers(graph: &Graph, plan: &Plan) -> Result<()> {
+    let files = plan
+        .bundles
+        .iter()
+        .flat_map(|bundle| &bundle.assets)
+        .flat_map(|&asset| &graph[asset].files);
+    let pointers: BTreeSet<_> =
+        files.filter(|file| file.lfs_pointer).map(|file| &file.path).collect();
+    match pointers.first() {
+        Some(&first) => Err(FarmError::LfsPointers { first: first.clone(), count: pointers.len() }),
+        None => Ok(()),
+    }
+}
+
+impl<'a> Layout<'a> {
+    fn of(graph: &'a Graph, plan: &'a Plan, bundle: &'a PlannedBundle) -> Self {
+        Self {
+            name: &bundle.name,
+            file: &bundle.file,
+            level: bundle.level,
+            chunk: bundle.chunk,
+            delivery: bundle.delivery,
+            dependencies: bundle.dependencies.iter().map(|&other| &plan[other].name).collect(),
+            assets: bundle.assets.iter().map(|&asset| &graph[asset].path).collect(),
+            addresses: &bundle.addresses,
+        }
+    }
+}
+
+impl ScheduledAction {
+    fn new(PlannedAction { action, bundles }: &PlannedAction) -> Result<Self> {
+        let (body, inputs) = (action.encode()?, action.inputs());
+        Ok(Self {
+            key: Digest::of(&body),
+            body,
+            tools: action.tools(),
+            bundles: bundles.len(),
+            cost: inputs.iter().fold(0, |sum, entry| sum.saturating_add(entry.size)),
+            inputs: inputs.iter().map(|entry| entry.digest).collect(),
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! Accepting a worker's results.
+
+use std::collections::{BTreeSet, HashMap};
+
+use bundlefarm_model::{Digest, Lease, Md5, ProjectId};
+use bundlefarm_proto::{required, v1};
+use bundlefarm_store::{ObjectKey, ObjectKind};
+use prost::Message;
+use sqlx::PgPool;
+
+use super::change::{Change, Setback};
+use super::leases::check_in;
+use crate::database::{column, signed};
+use crate::error::{FarmError, Result};
+use crate::sources;
+
+/// Returns how many results came under a lease that was still held. The rest change nothing.
+pub(crate) async fn complete(pool: &PgPool, request: v1::CompleteRequest) -> Result<usize> {
+    let session = required(request.session, "session")?;
+    let mut change = Change::begin(pool, ProjectId(request.project_id)).await?;
+    check_in(&mut change.db, &session).await?;
+    let held: Vec<(i64, i32)> = sqlx::query_as(
+        "SELECT id, attempt FROM tasks WHERE id = ANY($1) AND project_id = $2 AND state = 'running' AND worker = $3",
+    )
+    .bind(column(&request.results, |result| result.lease.map(|lease| lease.task)))
+    .bind(request.project_id)
+    .bind(&session.worker)
+    .fetch_all(&mut *change.db)
+    .await?;
+    let mut held: BTreeSet<_> =
+        held.into_iter().map(|(task, attempt)| Lease { task, attempt }).collect();
+
+    let (mut accepted, mut done) = (0, HashMap::new());
+    for result in request.results {
+        let lease = Lease::from(required(result.lease, "lease")?);
+        if !held.remove(&lease) {
+            continue;
+        }
+        accepted += 1;
+        match result.failure {
+            Some(failure) => fail(&mut change, lease, &session.worker, failure).await?,
+            None => drop(done.insert(lease.task, result.outputs)),
+        }
+    }
+    if !done.is_empty() {
+        succeed(&mut change, &done).await?;
+    }
+    change.commit().await?;
+    Ok(accepted)
+}
+
+async fn fail(change: &mut Change, lease: Lease, worker: &str, failure: v1::Failure) -> Result<()> {
+    tracing::warn!(task = lease.task, worker, "task failed: {}", failure.message);
+    let setback = match failure.kind() {
+        v1::FailureKind::Permanent => Setback::Permanent,
+        v1::FailureKind::Transient | v1::FailureKind::Unspecified => Setback::Transient,
+        v1::FailureKind::SourcesLost => Setback::SourcesLost,
+    };
+    if let Some(object) = &failure.lost_object {
+        sources::retire(&mut change.db, change.project, object).await?;
+    }
+    change.set_back(&[lease], setback, &format!("on {worker}: {}", failure.message)).await
+}
+
+async fn succeed(change: &mut Change, done: &HashMap<i64, Vec<v1::Output>>) -> Result<()> {
+    let runs: Vec<(i64, i64, bool, i32)> = sqlx::query_as(
+        "WITH done AS (
+             UPDATE tasks SET state = 'done' WHERE id = ANY($1) RETURNING id, action_id, started_at, kind, worker),
+         recorded AS (INSERT INTO runs (id, action_id, started_at, kind, worker) SELECT * FROM done)
+         SELECT id, action_id, kind = 'build', (SELECT bundles FROM actions WHERE id = action_id)
+         FROM done ORDER BY action_id",
+    )
+    .bind(done.keys().copied().collect::<Vec<_>>())
+    .fetch_all(&mut *change.db)
+    .await?;
+
+    let mut outputs = Vec::new();
+    for &(run, _, is_build, bundles) in &runs {
+        let slots: BTreeSet<u32> = done[&run].iter().map(|output| output.slot).collect();
+        if !slots.into_iter().eq(0..bundles as u32) {
+            return Err(FarmError::Protocol(
+                "a result must have an output for each bundle of its action",
+            ));
+        }
+        for output in &done[&run] {
+            outputs.push(OutputRow::new(change.project, run, is_build, output)?);
+        }
+    }
+    sqlx::query(
+        "INSERT INTO outputs (project_id, run_id, slot, file, digest, md5, size, crc, object, entries)
+         SELECT $1, * FROM unnest($2::int8[], $3::int4[], $4::text[], $5::bytea[], $6::bytea[], $7::int8[], $8::int8[], $9::text[], $10::bytea[])",
+    )
+    .bind(change.project.0)
+    .bind(column(&outputs, |row| row.run))
+    .bind(column(&outputs, |row| row.output.slot as i32))
+    .bind(column(&outputs, |row| row.output.file.as_str()))
+    .bind(column(&outputs, |row| row.digest.0))
+    .bind(column(&outputs, |row| row.md5.0))
+    .bind(column(&outputs, |row| signed(row.content.size)))
+    .bind(column(&outputs, |row| row.content.crc.map(i64::from)))
+    .bind(column(&outputs, |row| row.output.object.as_deref()))
+    .bind(column(&outputs, |row| row.output.entries.as_ref().map(Message::encode_to_vec)))
+    .execute(&mut *change.db)
+    .await?;
+
+    let (builds, verifications): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.2);
+    // Verifications first: a row that is built in this very change is owed one of its own.
+    if !verifications.is_empty() {
+        change.verified(&column(&verifications, |run| run.1)).await?;
+    }
+    if !builds.is_empty() {
+        let actions = column(&builds, |run| run.1);
+        // `width_bucket` is a binary search in the sorted ids.
+        sqlx::query("UPDATE actions SET run_id = ($2::int8[])[width_bucket(id, $1::int8[])] WHERE id = ANY($1) AND run_id IS NULL")
+            .bind(&actions)
+            .bind(column(&builds, |run| run.0))
+            .execute(&mut *change.db)
+            .await?;
+        change.built(&actions).await?;
+    }
+    Ok(())
+}
+
+struct OutputRow<'a> {
+    run: i64,
+    output: &'a v1::Output,
+    content: &'a v1::Content,
+    digest: Digest,
+    md5: Md5,
+}
+
+impl<'a> OutputRow<'a> {
+    fn new(project: ProjectId, run: i64, is_build: bool, output: &'a v1::Output) -> Result<Self> {
+        let stored_here =
+            |object: &str| ObjectKey::from(object).belongs_to(project, ObjectKind::Output);
+        if !output.object.as_deref().map_or(!is_build, stored_here) {
+            return Err(FarmError::Protocol("an output must name an object of its own project"));
+        }
+        let content = required(output.content.as_ref(), "content")?;
+        let (digest, md5) =
+            (content.digest.as_slice().try_into()?, content.md5.as_slice().try_into()?);
+        Ok(Self { run, output, content, digest, md5 })
+    }
+}

@@ -1,0 +1,127 @@
+//! Creating a build: what the cache holds is built at once, and the rest is queued.
+
+use std::collections::HashMap;
+
+use bundlefarm_model::{BuildId, BundleState, Digest, Platform, ProjectId, VerifyMode};
+use sqlx::PgPool;
+
+use super::change::Change;
+use crate::database::{BATCH_ROWS, column, storable};
+use crate::error::Result;
+
+pub(crate) struct NewBuild {
+    pub project: ProjectId,
+    pub platform: Platform,
+    pub snapshot: i64,
+    pub rules_digest: Digest,
+    pub partial: bool,
+    pub priority: i32,
+    pub notes: Vec<String>,
+    pub verify: VerifyMode,
+    pub rows: Vec<NewRow>,
+}
+
+pub(crate) struct NewRow {
+    pub layout: i64,
+    pub action: i64,
+    pub slot: i32,
+    pub level: i32,
+    /// Positions in the same build.
+    pub waits_for: Vec<usize>,
+}
+
+struct Row<'a> {
+    new: &'a NewRow,
+    position: i32,
+    cached_run: Option<i64>,
+    verify: bool,
+    blockers: i32,
+    dependants: Vec<String>,
+}
+
+impl Row<'_> {
+    fn state(&self) -> BundleState {
+        match (self.cached_run, self.blockers) {
+            (Some(_), _) => BundleState::Built,
+            (None, 0) => BundleState::Ready,
+            (None, _) => BundleState::Waiting,
+        }
+    }
+}
+
+pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
+    let mut change = Change::begin(pool, build.project).await?;
+    let id: i64 = sqlx::query_scalar(
+        "INSERT INTO builds (project_id, platform, snapshot_id, rules_digest, partial, priority, notes)
+         VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id",
+    )
+    .bind(build.project.0)
+    .bind(build.platform.as_str())
+    .bind(build.snapshot)
+    .bind(build.rules_digest.0)
+    .bind(build.partial)
+    .bind(build.priority)
+    .bind(column(&build.notes, |note| storable(note)))
+    .fetch_one(&mut *change.db)
+    .await?;
+
+    let rows = against_cache(&mut change, &build).await?;
+    for batch in rows.chunks(BATCH_ROWS) {
+        sqlx::query(
+            "INSERT INTO build_rows (build_id, position, layout_id, action_id, slot, level, run_id, verify, blockers, state, cached, dependants)
+             SELECT $1, position, layout, action, slot, level, run, verify, blockers, state, run IS NOT NULL, string_to_array(dependants, ',')::int4[]
+             FROM unnest($2::int4[], $3::int8[], $4::int8[], $5::int4[], $6::int4[], $7::int8[], $8::bool[], $9::int4[], $10::text[], $11::text[])
+                 AS new (position, layout, action, slot, level, run, verify, blockers, state, dependants)",
+        )
+        .bind(id)
+        .bind(column(batch, |row| row.position))
+        .bind(column(batch, |row| row.new.layout))
+        .bind(column(batch, |row| row.new.action))
+        .bind(column(batch, |row| row.new.slot))
+        .bind(column(batch, |row| row.new.level))
+        .bind(column(batch, |row| row.cached_run))
+        .bind(column(batch, |row| row.verify))
+        .bind(column(batch, |row| row.blockers))
+        .bind(column(batch, |row| row.state().as_str()))
+        .bind(column(batch, |row| row.dependants.join(",")))
+        .execute(&mut *change.db)
+        .await?;
+    }
+    let live = rows.iter().filter(|row| row.cached_run.is_none() || row.verify);
+    change.actions.extend(live.map(|row| row.new.action));
+    change.builds.insert(id);
+    change.commit().await?;
+    Ok(BuildId(id))
+}
+
+async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild) -> Result<Vec<Row<'a>>> {
+    let known: Vec<(i64, Option<i64>, Option<bool>)> = sqlx::query_as(
+        "SELECT id, run_id, (SELECT bool_or(kind = 'verify') FROM runs WHERE action_id = a.id)
+         FROM actions a WHERE id = ANY($1)",
+    )
+    .bind(column(&build.rows, |row| row.action))
+    .fetch_all(&mut *change.db)
+    .await?;
+    let known: HashMap<_, _> =
+        known.into_iter().map(|(id, run, verified)| (id, (run, verified == Some(true)))).collect();
+
+    let row = |(position, new): (i32, &'a NewRow)| {
+        let (cached_run, verified) = known.get(&new.action).copied().unwrap_or_default();
+        let verify = match build.verify {
+            VerifyMode::Changed => !verified,
+            VerifyMode::All => true,
+            VerifyMode::Off => false,
+        };
+        Row { new, position, cached_run, verify, blockers: 0, dependants: Vec::new() }
+    };
+    let mut rows: Vec<Row> = (0..).zip(&build.rows).map(row).collect();
+    for (position, new) in build.rows.iter().enumerate() {
+        for &dependency in &new.waits_for {
+            if rows[position].cached_run.is_none() && rows[dependency].cached_run.is_none() {
+                rows[position].blockers += 1;
+                rows[dependency].dependants.push(position.to_string());
+            }
+        }
+    }
+    Ok(rows)
+}

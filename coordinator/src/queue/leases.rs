@@ -1,0 +1,150 @@
+//! Workers' sessions and the leases they hold, all timed by the database's clock.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bundlefarm_model::{Lease, ProjectId, WorkerName};
+use bundlefarm_proto::v1;
+use sqlx::{FromRow, PgConnection};
+
+use super::change::{Change, Setback};
+use crate::Farm;
+use crate::database::{column, storable};
+use crate::error::{FarmError, Result};
+use crate::signals::Signal;
+
+const REAP_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(FromRow)]
+pub(super) struct Worker {
+    pub name: String,
+    pub offers: Vec<String>,
+    pub offered_by_others: Vec<String>,
+    /// Other live workers that can do some of what this one can.
+    #[sqlx(try_from = "i64")]
+    pub peers: usize,
+}
+
+/// Fails unless the session is the newest under its name.
+pub(super) async fn check_in(db: &mut PgConnection, session: &v1::Session) -> Result<Worker> {
+    let worker = sqlx::query_as(
+        "WITH others AS (SELECT offers FROM workers WHERE name <> $1 AND live_until > now())
+         SELECT name, offers, ARRAY(SELECT DISTINCT unnest(offers) FROM others) AS offered_by_others,
+             (SELECT count(*) FROM others WHERE others.offers && me.offers) AS peers
+         FROM workers me WHERE name = $1 AND session = $2",
+    );
+    let worker = worker.bind(&session.worker).bind(session.number).fetch_optional(db).await?;
+    worker.ok_or_else(|| FarmError::Superseded(session.worker.clone()))
+}
+
+pub(crate) async fn register(farm: &Farm, request: v1::RegisterRequest) -> Result<v1::Session> {
+    let name: WorkerName = request.worker.parse()?;
+    let number = sqlx::query_scalar(
+        "INSERT INTO workers AS w (name, offers, jobs, live_until) VALUES ($1, $2, $3, now() + $4)
+         ON CONFLICT (name) DO UPDATE SET session = w.session + 1, offers = excluded.offers,
+             jobs = excluded.jobs, live_until = excluded.live_until
+         RETURNING session",
+    )
+    .bind(name.as_str())
+    .bind(column(&request.offers, |offer| storable(offer)))
+    .bind(request.jobs.min(1 << 16) as i32)
+    .bind(farm.lease)
+    .fetch_one(&farm.pool)
+    .await?;
+    // It did not leave in good order, and one of these tasks may be why.
+    release(farm, Some(name.as_str()), Setback::Transient).await?;
+    tracing::info!(worker = %name, "worker registered");
+    Ok(v1::Session { worker: request.worker, number })
+}
+
+/// Renews the leases, and returns those that have ended.
+pub(crate) async fn heartbeat(
+    farm: &Farm,
+    session: &v1::Session,
+    leases: &[Lease],
+) -> Result<Vec<Lease>> {
+    stay_until(farm, session, farm.lease).await?;
+    // Waiting for a row could deadlock with a queue change; the next heartbeat renews it.
+    let held: Vec<(i64, i32)> = sqlx::query_as(
+        "WITH held AS (
+             SELECT id, attempt FROM tasks WHERE worker = $1 AND state = 'running'
+                 AND (id, attempt) IN (SELECT * FROM unnest($2::int8[], $3::int4[]))),
+         renewed AS (
+             UPDATE tasks SET leased_until = now() + $4 WHERE id = ANY(ARRAY(
+                 SELECT id FROM tasks WHERE id = ANY(ARRAY(SELECT id FROM held)) AND worker = $1 AND state = 'running'
+                 FOR NO KEY UPDATE SKIP LOCKED)))
+         SELECT * FROM held",
+    )
+    .bind(&session.worker)
+    .bind(column(leases, |lease| lease.task))
+    .bind(column(leases, |lease| lease.attempt))
+    .bind(farm.lease)
+    .fetch_all(&farm.pool)
+    .await?;
+    let held: BTreeSet<_> = held.into_iter().collect();
+    Ok(leases
+        .iter()
+        .copied()
+        .filter(|lease| !held.contains(&(lease.task, lease.attempt)))
+        .collect())
+}
+
+pub(crate) async fn leave(farm: &Farm, session: &v1::Session) -> Result<()> {
+    stay_until(farm, session, Duration::ZERO).await?;
+    release(farm, Some(&session.worker), Setback::HandedBack).await?;
+    // Verifications that were kept for this worker may now go to the one that built them.
+    Signal::TasksReady.send(&mut *farm.pool.acquire().await?).await
+}
+
+async fn stay_until(farm: &Farm, session: &v1::Session, from_now: Duration) -> Result<()> {
+    let updated =
+        sqlx::query("UPDATE workers SET live_until = now() + $3 WHERE name = $1 AND session = $2")
+            .bind(&session.worker)
+            .bind(session.number)
+            .bind(from_now)
+            .execute(&farm.pool)
+            .await?;
+    match updated.rows_affected() {
+        0 => Err(FarmError::Superseded(session.worker.clone())),
+        _ => Ok(()),
+    }
+}
+
+/// Every coordinator runs this. Fencing makes it harmless when two find the same lease.
+pub(crate) async fn reap_forever(farm: Arc<Farm>) {
+    loop {
+        // Workers could not renew while the database or every coordinator was away.
+        tokio::time::sleep(farm.lease / 2).await;
+        let outage = loop {
+            match release(&farm, None, Setback::Transient).await {
+                Ok(()) => tokio::time::sleep(REAP_INTERVAL).await,
+                Err(error) => break error,
+            }
+        };
+        tracing::warn!("cannot look for expired leases: {outage}");
+    }
+}
+
+/// Takes back one worker's tasks, or else all whose lease has expired.
+async fn release(farm: &Farm, worker: Option<&str>, setback: Setback) -> Result<()> {
+    let holders: Vec<(i64, String, Vec<i64>, Vec<i32>)> = sqlx::query_as(
+        "SELECT project_id, worker, array_agg(id), array_agg(attempt) FROM tasks
+         WHERE state = 'running' AND coalesce(worker = $1, leased_until < now()) GROUP BY 1, 2",
+    )
+    .bind(worker)
+    .fetch_all(&farm.pool)
+    .await?;
+    for (project, holder, tasks, attempts) in holders {
+        tracing::info!(worker = holder, tasks = tasks.len(), "taking tasks back");
+        let leases: Vec<_> = tasks
+            .into_iter()
+            .zip(attempts)
+            .map(|(task, attempt)| Lease { task, attempt })
+            .collect();
+        let mut change = Change::begin(&farm.pool, ProjectId(project)).await?;
+        change.set_back(&leases, setback, &format!("worker {holder} died or fell silent")).await?;
+        change.commit().await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! gRPC and HTTP on one listener.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use axum::routing::get;
+use bundlefarm_proto::v1::farm_service_server::FarmServiceServer;
+use bundlefarm_proto::v1::work_service_server::WorkServiceServer;
+use bundlefarm_proto::{
+    FILE_DESCRIPTOR_SET, MAX_FARM_MESSAGE_BYTES, MAX_WORK_MESSAGE_BYTES, PAGE_BYTES, WINDOW_BYTES,
+};
+use futures::Stream;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tonic::service::Routes;
+use tonic::transport::Server;
+use tonic::transport::server::Connected;
+
+use crate::grpc::{FarmApi, WorkApi};
+use crate::{Access, Coordinator, Farm, FarmError, access};
+
+/// How long calls under way get to finish once the coordinator stops.
+const GRACE: Duration = Duration::from_secs(5);
+
+impl Coordinator {
+    /// Serves until [`Self::stop`].
+    pub async fn serve<Io>(
+        &self,
+        connections: impl Stream<Item = std::io::Result<Io>>,
+        access: Access,
+    ) -> Result<(), FarmError>
+    where
+        Io: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
+    {
+        let routes = routes(&self.farm, access).await?;
+        let stopping = &self.farm.stopping;
+        let serving = Server::builder()
+            .accept_http1(true)
+            .http2_keepalive_interval(Some(Duration::from_secs(20)))
+            .initial_stream_window_size(WINDOW_BYTES)
+            .initial_connection_window_size(4 * WINDOW_BYTES)
+            .max_frame_size(PAGE_BYTES as u32)
+            .add_routes(routes)
+            .serve_with_incoming_shutdown(connections, stopping.cancelled());
+        tokio::select! {
+            served = serving => served.map_err(|error| FarmError::Serve(error.to_string())),
+            () = async { stopping.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
+        }
+    }
+}
+
+async fn routes(farm: &Arc<Farm>, access: Access) -> Result<Routes, FarmError> {
+    let (reporter, health) = tonic_health::server::health_reporter();
+    reporter.set_serving::<FarmServiceServer<FarmApi>>().await;
+    reporter.set_serving::<WorkServiceServer<WorkApi>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let broken = |error: tonic_reflection::server::Error| FarmError::Serve(error.to_string());
+    let farm_api = FarmServiceServer::new(FarmApi { farm: farm.clone() });
+    let work_api = WorkServiceServer::new(WorkApi { farm: farm.clone() });
+    let grpc = Routes::new(health)
+        .add_service(reflection().build_v1().map_err(broken)?)
+        .add_service(reflection().build_v1alpha().map_err(broken)?)
+        .add_service(farm_api.max_decoding_message_size(MAX_FARM_MESSAGE_BYTES))
+        .add_service(work_api.max_decoding_message_size(MAX_WORK_MESSAGE_BYTES));
+    let farm = farm.clone();
+    let router = grpc
+        .into_axum_router()
+        .route("/healthz", get(|| async { "ok\n" }))
+        .route("/readyz", get(move || readiness(farm.clone())))
+        .fallback(|| async { StatusCode::NOT_FOUND })
+        .layer(axum::middleware::from_fn_with_state(access, access::guard));
+    Ok(router.into())
+}
+
+async fn readiness(farm: Arc<Farm>) -> (StatusCode, &'static str) {
+    let probe = sqlx::query("SELECT 1").execute(&farm.pool);
+    match tokio::time::timeout(Duration::from_secs(2), probe).await {
+        Ok(Ok(_)) => (StatusCode::OK, "ready\n"),
+        _ => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+    }
+}

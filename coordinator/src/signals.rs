@@ -1,0 +1,71 @@
+//! Hints, relayed from NOTIFY, that something is worth looking at. Every waiter also polls.
+
+use std::time::Duration;
+
+use sqlx::postgres::PgListener;
+use sqlx::{PgConnection, PgPool};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::error::Result;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Signal {
+    TasksReady,
+    BuildSettled,
+}
+
+impl Signal {
+    const ALL: [Self; 2] = [Self::TasksReady, Self::BuildSettled];
+
+    fn channel(self) -> &'static str {
+        match self {
+            Self::TasksReady => "bundlefarm_tasks",
+            Self::BuildSettled => "bundlefarm_builds",
+        }
+    }
+
+    /// Delivered when the transaction commits.
+    pub(crate) async fn send(self, connection: &mut PgConnection) -> Result<()> {
+        sqlx::query("SELECT pg_notify($1, '')").bind(self.channel()).execute(connection).await?;
+        Ok(())
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Signals([watch::Sender<()>; 2]);
+
+impl Signals {
+    pub(crate) async fn listen(pool: &PgPool) -> Result<(Self, AbortOnDropHandle<()>)> {
+        let mut listener = PgListener::connect_with(pool).await?;
+        listener.listen_all(Signal::ALL.map(Signal::channel)).await?;
+        let signals = Self::default();
+        let relay = tokio::spawn(signals.clone().relay(listener));
+        Ok((signals, AbortOnDropHandle::new(relay)))
+    }
+
+    async fn relay(self, mut listener: PgListener) {
+        loop {
+            match listener.recv().await {
+                Ok(notice) => Signal::ALL
+                    .into_iter()
+                    .filter(|signal| signal.channel() == notice.channel())
+                    .for_each(|signal| self.0[signal as usize].send_replace(())),
+                Err(_) => tokio::time::sleep(Duration::from_secs(1)).await,
+            }
+        }
+    }
+
+    /// Subscribe before looking, so that a signal sent in between is not missed.
+    pub(crate) fn subscribe(&self, signal: Signal) -> Subscription {
+        Subscription(self.0[signal as usize].subscribe())
+    }
+}
+
+pub(crate) struct Subscription(watch::Receiver<()>);
+
+impl Subscription {
+    pub(crate) async fn wait(&mut self, at_most: Duration) {
+        let _ = tokio::time::timeout(at_most, self.0.changed()).await;
+    }
+}

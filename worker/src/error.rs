@@ -1,0 +1,78 @@
+//! What stops a worker, and what only fails a task.
+
+use bundlefarm_formats::WriteError;
+use bundlefarm_model::AssetPath;
+use bundlefarm_proto::{Malformed, describe, v1};
+use bundlefarm_store::StoreError;
+use tokio::task::JoinError;
+use tonic::Status;
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkerError {
+    #[error("{}", describe(.0))]
+    Farm(#[from] Status),
+    #[error("this worker's store is not the one its coordinator uses; give both the same --store")]
+    WrongStore,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("a job crashed: {0}")]
+    Crashed(#[from] JoinError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TaskError {
+    #[error("this worker cannot read the task, which may come from a newer version: {0}")]
+    Unreadable(#[from] serde_json::Error),
+    #[error("the farm no longer has the source of {0}")]
+    NoSource(AssetPath),
+    #[error("cannot read the source of {path}: {error}")]
+    Source { path: AssetPath, error: StoreError },
+    #[error("cannot store the bundle: {0}")]
+    Upload(#[from] StoreError),
+    #[error(transparent)]
+    Format(WriteError),
+    #[error(transparent)]
+    Io(std::io::Error),
+    #[error("{}", describe(.0))]
+    Farm(#[from] Status),
+    #[error("the task crashed: {0}")]
+    Crashed(#[from] JoinError),
+    #[error("the task was cancelled or given to another worker")]
+    Ended,
+}
+
+/// Readers have to wrap their errors in `io::Error`; this unwraps them again.
+impl From<std::io::Error> for TaskError {
+    fn from(error: std::io::Error) -> Self {
+        error.downcast().unwrap_or_else(Self::Io)
+    }
+}
+
+impl From<WriteError> for TaskError {
+    fn from(error: WriteError) -> Self {
+        match error {
+            WriteError::Source(error) | WriteError::Output(error) => error.into(),
+            error => Self::Format(error),
+        }
+    }
+}
+
+impl From<&TaskError> for v1::Failure {
+    fn from(error: &TaskError) -> Self {
+        let lost_object = match error {
+            TaskError::Source { error, .. } => error.lost_object().map(ToString::to_string),
+            _ => None,
+        };
+        let kind = match error {
+            _ if lost_object.is_some() => v1::FailureKind::SourcesLost,
+            TaskError::NoSource(_) => v1::FailureKind::SourcesLost,
+            TaskError::Format(_) => v1::FailureKind::Permanent,
+            _ => v1::FailureKind::Transient,
+        };
+        Self { kind: kind.into(), message: error.to_string(), lost_object }
+    }
+}

@@ -1,0 +1,196 @@
+//! The worker's standing with the coordinator: its registration, its leases and retried calls.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use bundlefarm_model::{Digest, Lease, ProjectId};
+use bundlefarm_proto::{DIGESTS_PER_PAGE, WorkClient, describe, is_unreachable, required, v1};
+use bundlefarm_store::Location;
+use tokio_util::sync::CancellationToken;
+use tonic::{Code, Response, Status};
+
+use crate::WorkerError;
+
+const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
+
+pub(crate) struct Session {
+    client: WorkClient,
+    id: v1::Session,
+    lease: Duration,
+    held: Mutex<HashMap<Lease, CancellationToken>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct HeldTask {
+    pub task: std::sync::Arc<v1::Task>,
+    /// Fires when the result is no longer wanted.
+    pub ended: CancellationToken,
+}
+
+impl HeldTask {
+    fn lease(&self) -> Lease {
+        self.task.lease.unwrap_or_default().into()
+    }
+}
+
+/// Tasks whose leases are renewed until this is dropped.
+pub(crate) struct Held<'a> {
+    session: &'a Session,
+    pub tasks: Vec<HeldTask>,
+}
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        let mut held = self.session.held();
+        for task in &self.tasks {
+            held.remove(&task.lease());
+            task.ended.cancel();
+        }
+    }
+}
+
+impl Session {
+    /// Also returns the farm's id.
+    pub(crate) async fn open(
+        mut client: WorkClient,
+        request: v1::RegisterRequest,
+    ) -> Result<(Self, String), WorkerError> {
+        let answer = client.register(request).await?.into_inner();
+        let lease = Duration::from_millis(answer.lease_milliseconds.into());
+        let id = required(answer.session, "session")?;
+        Ok((Self { client, id, lease, held: Mutex::default() }, answer.farm_id))
+    }
+
+    fn held(&self) -> MutexGuard<'_, HashMap<Lease, CancellationToken>> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn hold(&self, tasks: Vec<v1::Task>) -> Held<'_> {
+        let hold = |task: v1::Task| HeldTask { task: task.into(), ended: CancellationToken::new() };
+        let tasks: Vec<_> = tasks.into_iter().map(hold).collect();
+        self.held().extend(tasks.iter().map(|task| (task.lease(), task.ended.clone())));
+        Held { session: self, tasks }
+    }
+
+    /// Returns only when the farm refuses this worker.
+    pub(crate) async fn keep_alive(&self) -> WorkerError {
+        loop {
+            tokio::time::sleep((self.lease / 5).min(Duration::from_secs(1))).await;
+            let leases = self.held().keys().map(|&lease| lease.into()).collect();
+            let request = v1::HeartbeatRequest { session: Some(self.id.clone()), leases };
+            match tokio::time::timeout(self.lease / 2, self.client.clone().heartbeat(request)).await
+            {
+                Ok(Ok(answer)) => {
+                    let held = self.held();
+                    let ended = answer.into_inner().ended.into_iter();
+                    ended
+                        .filter_map(|lease| held.get(&lease.into()))
+                        .for_each(CancellationToken::cancel);
+                }
+                Ok(Err(status)) if !worth_retrying(&status) => return status.into(),
+                // The claims and reports that fail with it say so in the log.
+                Ok(Err(_)) | Err(_) => {}
+            }
+        }
+    }
+
+    pub(crate) async fn claim(&self) -> Result<v1::Shard, Status> {
+        let request = v1::ClaimRequest { session: Some(self.id.clone()) };
+        loop {
+            let answer =
+                self.persist(
+                    &request,
+                    |mut client, request| async move { client.claim(request).await },
+                );
+            if let Some(shard) = answer.await?.shard {
+                return Ok(shard);
+            }
+        }
+    }
+
+    /// Where the farm has those of the sources that it has.
+    pub(crate) async fn locate(
+        &self,
+        project: ProjectId,
+        digests: &[Digest],
+    ) -> Result<HashMap<Digest, Location>, Status> {
+        let mut locations = HashMap::new();
+        for page in digests.chunks(DIGESTS_PER_PAGE) {
+            let request = v1::LocateSourcesRequest {
+                project_id: project.0,
+                digests: v1::Digests::new(page).digests,
+            };
+            let answer = self.persist(&request, |mut client, request| async move {
+                client.locate_sources(request).await
+            });
+            for v1::SourceLocation { digest, object, offset, size } in answer.await?.sources {
+                if let Ok(digest) = Digest::try_from(digest.as_slice()) {
+                    locations.insert(
+                        digest,
+                        Location { object: object.as_str().into(), offset, size, digest },
+                    );
+                }
+            }
+        }
+        Ok(locations)
+    }
+
+    pub(crate) async fn complete(
+        &self,
+        project: ProjectId,
+        results: Vec<v1::TaskResult>,
+    ) -> Result<(), Status> {
+        let request =
+            v1::CompleteRequest { session: Some(self.id.clone()), project_id: project.0, results };
+        let answer = self
+            .persist(&request, |mut client, request| async move { client.complete(request).await });
+        // In the end it is better to let the leases run out, and count as failures,
+        // than to hold the tasks for ever over a report that the farm cannot take.
+        match tokio::time::timeout(self.lease * 20, answer).await {
+            Ok(Err(status)) if status.code() != Code::InvalidArgument => return Err(status),
+            Ok(Err(status)) => tracing::error!("the farm refused a report: {}", describe(&status)),
+            Ok(Ok(answer)) => tracing::debug!(accepted = answer.accepted, "shard reported"),
+            Err(_) => tracing::error!("giving up on a report"),
+        }
+        Ok(())
+    }
+
+    /// Best effort: if this does not arrive, the leases run out.
+    pub(crate) async fn leave(&self) {
+        let _ =
+            self.client.clone().leave(v1::LeaveRequest { session: Some(self.id.clone()) }).await;
+    }
+
+    async fn persist<Q: Clone, A, F>(
+        &self,
+        request: &Q,
+        call: impl Fn(WorkClient, Q) -> F,
+    ) -> Result<A, Status>
+    where
+        F: Future<Output = Result<Response<A>, Status>>,
+    {
+        let mut backoff = Duration::from_millis(50);
+        loop {
+            match call(self.client.clone(), request.clone()).await {
+                Err(status) if worth_retrying(&status) => {
+                    tracing::warn!(
+                        "the coordinator does not answer, trying again: {}",
+                        describe(&status)
+                    );
+                    tokio::time::sleep(backoff).await;
+                    backoff = LONGEST_BACKOFF.min(backoff * 2);
+                }
+                answer => return answer.map(Response::into_inner),
+            }
+        }
+    }
+}
+
+fn worth_retrying(status: &Status) -> bool {
+    is_unreachable(status)
+        || matches!(
+            status.code(),
+            Code::Internal | Code::Unknown | Code::Cancelled | Code::DeadlineExceeded
+        )
+}
