@@ -1,0 +1,139 @@
+//! Talking to a farm, local or remote.
+
+mod download;
+mod submit;
+mod upload;
+
+use std::time::{Duration, Instant};
+
+use bundlefarm_model::BuildId;
+use bundlefarm_proto::{Connection, FarmClient, required, v1};
+pub use download::Fetched;
+pub use submit::Submission;
+pub use upload::Uploaded;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::home::Home;
+use crate::local::LocalFarm;
+use crate::progress::Progress;
+
+/// How long a build that is under way waits for its farm to come back.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct FarmArgs {
+    /// A coordinator's URL. Without one, a local farm is started. The token is read from
+    /// BUNDLEFARM_TOKEN
+    #[arg(long, value_name = "URL", env = "BUNDLEFARM_SERVER", global = true)]
+    pub server: Option<String>,
+}
+
+impl FarmArgs {
+    pub fn remote(&self) -> Result<Option<Connection>> {
+        let token = std::env::var("BUNDLEFARM_TOKEN").ok().filter(|token| !token.is_empty());
+        let server = self.server.as_deref().filter(|server| !server.is_empty());
+        Ok(server.map(|server| Connection::new(server, token.as_deref())).transpose()?)
+    }
+
+    pub async fn connect(&self) -> Result<Client> {
+        Ok(match self.remote()? {
+            Some(connection) => Client { farm: connection.farm(), local: None },
+            None => {
+                let local = LocalFarm::attach(Home::find()?).await?;
+                Client { farm: local.connection()?.farm(), local: Some(local) }
+            }
+        })
+    }
+
+    /// Says which farm a failure to reach one is about.
+    pub fn name_in(&self, failure: Failure) -> Failure {
+        match &self.server {
+            Some(server) if failure.exit == Exit::Unreachable && !server.contains('@') => {
+                Failure::new(Exit::Unreachable, format_args!("{server}: {failure}"))
+            }
+            _ => failure,
+        }
+    }
+}
+
+pub struct Client {
+    farm: FarmClient,
+    /// Keeps the local farm running.
+    local: Option<LocalFarm>,
+}
+
+impl Client {
+    pub fn rpc(&self) -> FarmClient {
+        self.farm.clone()
+    }
+
+    pub async fn build(&self, id: BuildId) -> Result<v1::Build> {
+        let answer = self.rpc().get_build(v1::GetBuildRequest { id: id.to_string() }).await?;
+        Ok(required(answer.into_inner().build, "build")?)
+    }
+
+    pub async fn bundles(&self, id: BuildId, with_contents: bool) -> Result<Vec<v1::Bundle>> {
+        let request = v1::ListBundlesRequest { build_id: id.to_string(), with_contents };
+        let mut pages = self.rpc().list_bundles(request).await?.into_inner();
+        let mut bundles: Vec<v1::Bundle> = Vec::new();
+        while let Some(page) = pages.message().await? {
+            for entry in page.bundles {
+                match bundles.last_mut().filter(|last| last.name == entry.name) {
+                    Some(continued) => {
+                        continued.assets.extend(entry.assets);
+                        continued.addresses.extend(entry.addresses);
+                    }
+                    None => bundles.push(entry),
+                }
+            }
+        }
+        Ok(bundles)
+    }
+
+    /// Follows a build until nothing in it is left to do, across restarts of the farm.
+    pub async fn wait(&mut self, id: BuildId, progress: &Progress) -> Result<v1::Build> {
+        let (mut heard, mut stalls) = (None, Vec::new());
+        loop {
+            let outage = match self.watch(id, progress, &mut heard, &mut stalls).await {
+                Err(failure) if failure.exit == Exit::Unreachable => failure,
+                outcome => return outcome,
+            };
+            if heard.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+                return Err(outage);
+            }
+            progress.step("waiting for the farm to come back");
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            if let Some(local) = &mut self.local {
+                local.revive().await?;
+                self.farm = local.connection()?.farm();
+            }
+        }
+    }
+
+    async fn watch(
+        &self,
+        id: BuildId,
+        progress: &Progress,
+        heard: &mut Option<Instant>,
+        stalls: &mut Vec<String>,
+    ) -> Result<v1::Build> {
+        let mut updates = self
+            .rpc()
+            .watch_build(v1::WatchBuildRequest { id: id.to_string() })
+            .await?
+            .into_inner();
+        while let Some(update) = updates.message().await? {
+            *heard = Some(Instant::now());
+            let build = required(update.build, "build")?;
+            if build.to_build + build.to_verify == 0 {
+                return Ok(build);
+            }
+            progress.build(&build);
+            for stall in build.stalls.iter().filter(|stall| !stalls.contains(stall)) {
+                progress.remark(format_args!("waiting: {stall}"));
+            }
+            *stalls = build.stalls;
+        }
+        Err(Failure::new(Exit::Unreachable, "the farm closed the connection"))
+    }
+}

@@ -1,0 +1,112 @@
+//! The client's side of a submission.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bundlefarm_model::{BuildId, Digest, Rules};
+use bundlefarm_proto::v1::submit_request::Step as Say;
+use bundlefarm_proto::v1::submit_response::Step as Answer;
+use bundlefarm_proto::{DIGESTS_PER_PAGE, PAGE_BYTES, required, segment_ranges, to_segment, v1};
+use bundlefarm_scan::Scan;
+use prost::Message;
+use rayon::prelude::*;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::Streaming;
+
+use super::{Client, Uploaded};
+use crate::failure::{Exit, Failure, Result};
+use crate::progress::Progress;
+
+/// A scanned project, ready to be sent.
+pub struct Submission {
+    pub scan: Arc<Scan>,
+    rules: Vec<u8>,
+    segments: Vec<(Digest, Range<usize>)>,
+}
+
+impl Submission {
+    /// Blocks.
+    pub fn new(scan: Scan, rules: &Rules) -> Result<Self> {
+        let assets = scan.graph.assets();
+        let digested = |range: Range<usize>| {
+            Ok((Digest::of(&to_segment(&assets[range.clone()])?.encode_to_vec()), range))
+        };
+        let segments =
+            segment_ranges(assets).into_par_iter().map(digested).collect::<Result<_>>()?;
+        Ok(Self { scan: Arc::new(scan), rules: serde_json::to_vec(rules)?, segments })
+    }
+}
+
+impl Client {
+    pub async fn submit(
+        &self,
+        submission: &Submission,
+        options: v1::BuildOptions,
+        progress: &Progress,
+    ) -> Result<(BuildId, Uploaded)> {
+        progress.step("planning");
+        let (sender, requests) = mpsc::channel(4);
+        let answers = self.rpc().submit(ReceiverStream::new(requests)).await?.into_inner();
+        let mut farm = Conversation { sender, answers };
+
+        let project = options.project.clone();
+        farm.say(Say::Options(options)).await;
+        for page in submission.segments.chunks(DIGESTS_PER_PAGE) {
+            let digests: Vec<_> = page.iter().map(|(digest, _)| *digest).collect();
+            farm.say(Say::SegmentDigests(v1::Digests::new(&digests))).await;
+        }
+        for piece in submission.rules.chunks(PAGE_BYTES) {
+            farm.say(Say::Rules(piece.into())).await;
+        }
+        farm.say(Say::Over(v1::Over {})).await;
+
+        let ranges: HashMap<_, _> = submission.segments.iter().cloned().collect();
+        for digest in farm.missing().await? {
+            let range = ranges.get(&digest).ok_or_else(out_of_turn)?.clone();
+            farm.say(Say::Segment(to_segment(&submission.scan.graph.assets()[range])?)).await;
+        }
+        farm.say(Say::Over(v1::Over {})).await;
+
+        let uploaded =
+            self.upload(project, &submission.scan, &farm.missing().await?, progress).await?;
+        progress.step("queueing");
+        farm.say(Say::Over(v1::Over {})).await;
+        match farm.answer().await? {
+            Answer::BuildId(id) => Ok((id.parse()?, uploaded)),
+            _ => Err(out_of_turn()),
+        }
+    }
+}
+
+struct Conversation {
+    sender: mpsc::Sender<v1::SubmitRequest>,
+    answers: Streaming<v1::SubmitResponse>,
+}
+
+impl Conversation {
+    /// If the farm has stopped listening, its next answer says why.
+    async fn say(&self, step: Say) {
+        let _ = self.sender.send(v1::SubmitRequest { step: Some(step) }).await;
+    }
+
+    async fn answer(&mut self) -> Result<Answer> {
+        Ok(required(self.answers.message().await?.ok_or_else(out_of_turn)?.step, "step")?)
+    }
+
+    async fn missing(&mut self) -> Result<Vec<Digest>> {
+        let mut digests = Vec::new();
+        loop {
+            match self.answer().await? {
+                Answer::Missing(page) => digests.extend(page.parse()?),
+                Answer::Over(_) => return Ok(digests),
+                Answer::BuildId(_) => return Err(out_of_turn()),
+            }
+        }
+    }
+}
+
+pub(super) fn out_of_turn() -> Failure {
+    Failure::new(Exit::Failed, "the farm's answer does not fit the submission")
+}

@@ -1,0 +1,125 @@
+//! Sending the sources that the farm lacks.
+
+use std::collections::HashMap;
+use std::io::{ErrorKind, Read};
+use std::sync::Arc;
+
+use bundlefarm_model::{Digest, SourceFile};
+use bundlefarm_proto::{PAGE_BYTES, v1};
+use bundlefarm_scan::Scan;
+use serde::Serialize;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::Code;
+
+use super::Client;
+use super::submit::out_of_turn;
+use crate::failure::{Failure, Result};
+use crate::progress::Progress;
+
+/// What a piece adds to a message besides its data.
+const PIECE_OVERHEAD: usize = 64;
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Uploaded {
+    pub files: usize,
+    pub bytes: u64,
+}
+
+impl Client {
+    pub(super) async fn upload(
+        &self,
+        project: String,
+        scan: &Arc<Scan>,
+        digests: &[Digest],
+        progress: &Progress,
+    ) -> Result<Uploaded> {
+        if digests.is_empty() {
+            return Ok(Uploaded::default());
+        }
+        let files = files_with(scan, digests)?;
+        let uploaded =
+            Uploaded { files: files.len(), bytes: files.iter().map(|file| file.size).sum() };
+        progress.transfer("uploading", uploaded.bytes);
+
+        let (sender, requests) = mpsc::channel(4);
+        let reader = Reader { project, scan: scan.clone(), sender, progress: progress.clone() };
+        let reading = tokio::task::spawn_blocking({
+            let files = files.clone();
+            move || reader.send_all(&files)
+        });
+        let answer = self.rpc().upload_sources(ReceiverStream::new(requests)).await;
+        reading.await??;
+        match answer {
+            Err(status) if status.code() == Code::Aborted => {
+                let culprit = files.iter().find(|file| file.digest.as_bytes() == status.details());
+                Err(culprit.map_or_else(|| status.into(), changed))
+            }
+            answer => Ok(answer.map(|_| uploaded)?),
+        }
+    }
+}
+
+fn files_with(scan: &Scan, digests: &[Digest]) -> Result<Arc<[SourceFile]>> {
+    let mut found: HashMap<Digest, Option<&SourceFile>> =
+        digests.iter().map(|&digest| (digest, None)).collect();
+    for file in scan.graph.assets().iter().flat_map(|asset| &asset.files) {
+        found.entry(file.digest).and_modify(|found| *found = found.or(Some(file)));
+    }
+    digests.iter().map(|digest| found[digest].cloned().ok_or_else(out_of_turn)).collect()
+}
+
+fn changed(file: &SourceFile) -> Failure {
+    Failure::bad_input(format_args!(
+        "{} changed after it was scanned; build again once it is saved",
+        file.path
+    ))
+}
+
+struct Reader {
+    project: String,
+    scan: Arc<Scan>,
+    sender: mpsc::Sender<v1::UploadSourcesRequest>,
+    progress: Progress,
+}
+
+impl Reader {
+    /// Ends early, and well, if the farm stops listening: its answer says why.
+    fn send_all(self, files: &[SourceFile]) -> Result<()> {
+        let (mut pieces, mut bytes) = (Vec::new(), 0);
+        for file in files {
+            let mut content = fs_err::File::open(self.scan.locate(&file.path))?;
+            // An empty file is one empty piece.
+            for start in (0..file.size.max(1)).step_by(PAGE_BYTES) {
+                let mut data = vec![0; (file.size - start).min(PAGE_BYTES as u64) as usize];
+                match content.read_exact(&mut data) {
+                    Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                        return Err(changed(file));
+                    }
+                    read => read?,
+                }
+                bytes += data.len() + PIECE_OVERHEAD;
+                self.progress.transferred(data.len());
+                pieces.push(v1::SourcePiece {
+                    digest: file.digest.0.into(),
+                    size: file.size,
+                    data: data.into(),
+                });
+                if bytes >= PAGE_BYTES {
+                    bytes = 0;
+                    if !self.send(std::mem::take(&mut pieces)) {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        self.send(pieces);
+        Ok(())
+    }
+
+    fn send(&self, pieces: Vec<v1::SourcePiece>) -> bool {
+        self.sender
+            .blocking_send(v1::UploadSourcesRequest { project: self.project.clone(), pieces })
+            .is_ok()
+    }
+}

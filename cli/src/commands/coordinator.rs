@@ -1,0 +1,38 @@
+use std::time::Duration;
+
+use bundlefarm_coordinator::{Coordinator, DEFAULT_LEASE};
+use bundlefarm_store::Store;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::service::{ListenArgs, init_logging};
+
+/// Run a cluster's coordinator. It migrates the database at start
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    listen: ListenArgs,
+    /// Postgres 15 or newer, reached directly or through a pool in session mode
+    #[arg(long, value_name = "URL", env = "BUNDLEFARM_DATABASE_URL", hide_env_values = true)]
+    database_url: String,
+    /// file://, s3://, gs:// or az://
+    #[arg(long, value_name = "URL", env = "BUNDLEFARM_STORE")]
+    store: String,
+    /// How long a silent worker keeps its tasks
+    #[arg(long, value_name = "TIME", default_value_t = DEFAULT_LEASE.into())]
+    lease: humantime::Duration,
+}
+
+impl Args {
+    pub async fn run(self) -> Result<Exit> {
+        if !(Duration::from_secs(1)..=Duration::from_secs(3600)).contains(&*self.lease) {
+            return Err(Failure::bad_input("--lease must be between 1s and 1h"));
+        }
+        init_logging();
+        let listener = self.listen.bind().await?.closed_to_readers();
+        let coordinator =
+            Coordinator::start(&self.database_url, Store::open(&self.store)?, self.lease.into())
+                .await?;
+        listener.serve(&coordinator).await?;
+        Ok(Exit::Done)
+    }
+}

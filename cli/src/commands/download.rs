@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+
+use bundlefarm_model::{BuildId, BuildState, Verdict};
+
+use super::Global;
+use crate::client::Fetched;
+use crate::failure::{Exit, Failure, Result};
+use crate::output::{self, counted};
+use crate::progress::Progress;
+
+/// Write a build's bundles, manifest.json and MD5SUMS to a folder
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The build
+    id: BuildId,
+    /// The folder
+    dir: PathBuf,
+}
+
+impl Args {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let (client, id) = (global.farm.connect().await?, self.id);
+        let build = client.build(id).await?;
+        if build.state.parse::<BuildState>()? != BuildState::Succeeded {
+            let state = &build.state;
+            return Err(Failure::new(
+                Exit::Failed,
+                format_args!("build {id} has no complete set of bundles; its state is: {state}"),
+            ));
+        }
+        let bundles = client.bundles(id, true).await?;
+        for bundle in bundles.iter().filter(|bundle| bundle.verdict == Verdict::Unstable.as_str()) {
+            output::remark(format_args!("warning: {} is unstable", bundle.name));
+        }
+        let fetched = client.download(&build.project, bundles, &self.dir, &Progress::new()).await?;
+        match fetched {
+            Fetched::Lost(bundle) => {
+                let problem = format!(
+                    "the store has lost the bundle {bundle}, and the farm could not make the same bytes again"
+                );
+                return Err(Failure::new(Exit::Failed, problem));
+            }
+            Fetched::All(manifest) if global.json => output::print_json(&manifest)?,
+            Fetched::All(manifest) => output::print(|out| {
+                let bundles = counted(manifest.bundles.len(), "bundle");
+                writeln!(
+                    out,
+                    "Wrote {bundles}, manifest.json and MD5SUMS to {}",
+                    self.dir.display()
+                )
+            })?,
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,75 @@
+//! The command line. Each command is one file with its arguments and its handler.
+
+mod build;
+mod builds;
+mod cancel;
+mod coordinator;
+mod download;
+mod scan;
+mod serve;
+mod status;
+mod verify;
+mod worker;
+
+use crate::client::FarmArgs;
+use crate::failure::{Exit, Result};
+use crate::home::Home;
+
+/// Builds a game's asset bundles on a farm, and proves them reproducible by building them twice.
+#[derive(Debug, clap::Parser)]
+#[command(name = "bundlefarm", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Global {
+    #[command(flatten)]
+    pub farm: FarmArgs,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    Scan(scan::Args),
+    Build(build::Args),
+    Builds(builds::Args),
+    Status(status::Args),
+    Cancel(cancel::Args),
+    Verify(verify::Args),
+    Download(download::Args),
+    Serve(serve::Args),
+    Coordinator(coordinator::Args),
+    Worker(worker::Args),
+    /// The local farm's background process, which other commands start
+    #[command(hide = true)]
+    LocalFarm,
+}
+
+impl Cli {
+    pub async fn run(self) -> Result<Exit> {
+        let global = &self.global;
+        let outcome = match self.command {
+            Command::Scan(args) => args.run(global),
+            Command::Build(args) => args.run(global).await,
+            Command::Builds(args) => args.run(global).await,
+            Command::Status(args) => args.run(global).await,
+            Command::Cancel(args) => args.run(global).await,
+            Command::Verify(args) => args.run(global).await,
+            Command::Download(args) => args.run(global).await,
+            Command::Serve(args) => return args.run().await,
+            Command::Coordinator(args) => return args.run().await,
+            Command::Worker(args) => args.run(global).await,
+            Command::LocalFarm => {
+                crate::service::init_logging();
+                return crate::local::run_daemon(Home::find()?).await.map(|()| Exit::Done);
+            }
+        };
+        outcome.map_err(|failure| global.farm.name_in(failure))
+    }
+}

@@ -1,0 +1,37 @@
+use std::time::Duration;
+
+use bundlefarm_coordinator::{Coordinator, DEFAULT_LEASE};
+use bundlefarm_store::Store;
+
+use crate::failure::{Exit, Failure, Result};
+use crate::home::Home;
+use crate::local::LocalFarm;
+use crate::service::{ListenArgs, init_logging};
+
+/// Keep the local farm running, and open it on a port
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    listen: ListenArgs,
+}
+
+impl Args {
+    /// The port has a coordinator of its own, without the private socket's privileges.
+    pub async fn run(self) -> Result<Exit> {
+        init_logging();
+        let listener = self.listen.bind().await?;
+        let farm = LocalFarm::attach(Home::find()?).await?;
+        let store = Store::open(&farm.endpoint.store_url)?;
+        let coordinator =
+            Coordinator::start(&farm.endpoint.database_url, store, DEFAULT_LEASE).await?;
+        let gone = async {
+            while farm.endpoint.answers() {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+            }
+        };
+        tokio::select! {
+            served = listener.serve(&coordinator) => served.map(|()| Exit::Done),
+            () = gone => Err(Failure::new(Exit::Unreachable, "the local farm has stopped; farm.log in its home says why")),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+use bundlefarm_model::BuildId;
+use bundlefarm_proto::v1;
+
+use super::Global;
+use crate::failure::{Exit, Result};
+use crate::progress::Progress;
+use crate::report::BuildReport;
+
+/// Rebuild and compare a build's unverified bundles or, if it has none, all of them
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The build
+    id: BuildId,
+    /// Also those that have a verdict
+    #[arg(long)]
+    all: bool,
+    /// Exit with 0 even if a bundle is unstable
+    #[arg(long)]
+    allow_unstable: bool,
+}
+
+impl Args {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let mut client = global.farm.connect().await?;
+        let request = |all| v1::VerifyBuildRequest { id: self.id.to_string(), all };
+        if client.rpc().verify_build(request(self.all)).await?.get_ref().bundles == 0 {
+            client.rpc().verify_build(request(true)).await?;
+        }
+        let build = client.wait(self.id, &Progress::new()).await?;
+        let report = BuildReport::new(&build, &client.bundles(self.id, false).await?)?;
+        report.print(global.json)?;
+        Ok(report.exit(self.allow_unstable))
+    }
+}

@@ -1,0 +1,78 @@
+use std::time::{Duration, Instant};
+
+use bundlefarm_model::WorkerName;
+use bundlefarm_proto::Connection;
+use bundlefarm_store::Store;
+use bundlefarm_worker::{Worker, WorkerOptions};
+use tokio_util::sync::CancellationToken;
+
+use super::Global;
+use crate::failure::{Exit, Failure, Result};
+use crate::home::Home;
+use crate::service::{init_logging, stop_signal};
+
+/// Workers are often started together with their coordinator.
+const START_PATIENCE: Duration = Duration::from_secs(20);
+
+/// Run a cluster's worker
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The coordinator's store: file://, s3://, gs:// or az://
+    #[arg(long, value_name = "URL", env = "BUNDLEFARM_STORE")]
+    store: String,
+    /// Unique on the farm [default: the host name and process id]
+    #[arg(long, env = "BUNDLEFARM_WORKER_NAME")]
+    name: Option<WorkerName>,
+    /// Shards to work on at once [default: the number of cores]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+}
+
+impl Args {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let connection = global
+            .farm
+            .remote()?
+            .ok_or_else(|| Failure::bad_input("a worker needs --server URL"))?;
+        init_logging();
+        let name = match self.name {
+            Some(name) => name,
+            None => {
+                format!("{}-{}", gethostname::gethostname().to_string_lossy(), std::process::id())
+                    .parse()?
+            }
+        };
+        let cores = std::thread::available_parallelism().map_or(2, usize::from);
+        let options = WorkerOptions {
+            name,
+            jobs: self.jobs.map_or(cores, usize::from),
+            scratch: Home::find()?.scratch(),
+        };
+        let worker = join(&connection, Store::open(&self.store)?, &options).await?;
+        tracing::info!(name = %options.name, "worker ready");
+
+        let stop = CancellationToken::new();
+        let stopping = stop.clone();
+        tokio::spawn(async move {
+            stop_signal().await;
+            stopping.cancel();
+        });
+        worker.run(stop).await?;
+        Ok(Exit::Done)
+    }
+}
+
+async fn join(connection: &Connection, store: Store, options: &WorkerOptions) -> Result<Worker> {
+    let began = Instant::now();
+    loop {
+        match Worker::join(connection, store.clone(), options.clone()).await.map_err(Failure::from)
+        {
+            Err(failure)
+                if failure.exit == Exit::Unreachable && began.elapsed() < START_PATIENCE =>
+            {
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+            joined => return joined,
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The folder that holds all of a user's state.
+
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::{Digest, Platform};
+
+use crate::failure::{Failure, Result};
+
+#[derive(Debug, Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub const VARIABLE: &str = "BUNDLEFARM_HOME";
+
+    pub fn find() -> Result<Self> {
+        let chosen =
+            std::env::var_os(Self::VARIABLE).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let folder = chosen.or_else(|| Some(dirs::data_local_dir()?.join("bundlefarm")));
+        let folder = folder.ok_or_else(|| {
+            Failure::bad_input("this user has no data folder; set BUNDLEFARM_HOME")
+        })?;
+        Ok(Self(std::path::absolute(folder)?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The stat cache of one checkout. Platforms differ in their cooked files, so each has its own.
+    pub fn scan_cache(&self, canonical_root: &Path, platform: &Platform) -> PathBuf {
+        let checkout = Digest::of(canonical_root.as_os_str().as_encoded_bytes());
+        self.0.join("scans").join(format!("{checkout:.32}-{platform}"))
+    }
+
+    /// The local farm's database, store, locks and log.
+    pub fn farm(&self) -> PathBuf {
+        self.0.join("farm")
+    }
+
+    pub fn scratch(&self) -> PathBuf {
+        self.0.join("scratch")
+    }
+
+    /// Where Postgres is installed if the machine has none.
+    pub fn fetched_postgres(&self) -> PathBuf {
+        std::env::var_os("BUNDLEFARM_POSTGRES_CACHE")
+            .map_or_else(|| self.0.join("postgres"), PathBuf::from)
+    }
+}

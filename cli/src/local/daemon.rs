@@ -1,0 +1,164 @@
+//! The local farm's own process: Postgres as its child, a coordinator and workers inside it.
+
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use bundlefarm_coordinator::{Access, Coordinator, DEFAULT_LEASE};
+use bundlefarm_proto::Connection;
+use bundlefarm_store::Store;
+use bundlefarm_worker::{Worker, WorkerOptions};
+use futures::future::try_join_all;
+use tempfile::TempDir;
+use tokio::net::UnixListener;
+use tokio_stream::wrappers::UnixListenerStream;
+use tokio_util::sync::CancellationToken;
+
+use super::launch::{CLIENTS_LOCK, ENDPOINT_FILE, lock_file};
+use super::{Endpoint, Postgres, given_database};
+use crate::failure::{Exit, Failure, Result};
+use crate::home::Home;
+use crate::service::stop_signal;
+
+/// Long enough for the next command of a script to find the farm running.
+const LINGER: Duration = Duration::from_secs(2);
+const SOCKETS_PREFIX: &str = "bundlefarm-run-";
+const MAX_WORKERS: usize = 256;
+
+pub async fn run(home: Home) -> Result<()> {
+    let clients = lock_file(&home.farm().join(CLIENTS_LOCK))?;
+    let sockets = socket_folder(&home.farm())?;
+    let (stop, mut postgres) = (CancellationToken::new(), None);
+    let stopping = async {
+        tokio::select! {
+            () = stop_signal() => {}
+            () = deserted(&clients) => {}
+        }
+        stop.cancel();
+        // The end must come soon, whatever it waits for.
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    };
+    let serving = async {
+        let Some(url) = given_database() else {
+            let (data, fetched) = (home.farm().join("database"), home.fetched_postgres());
+            let postgres = postgres.insert(Postgres::start(&data, sockets.path(), &fetched).await?);
+            let url = postgres.url().to_owned();
+            return tokio::select! {
+                served = serve(&home, url, sockets.path(), &stop) => served,
+                () = postgres.exited() => Err(Failure::new(Exit::Unreachable, "Postgres has stopped")),
+            };
+        };
+        serve(&home, url, sockets.path(), &stop).await
+    };
+    let outcome = tokio::select! {
+        served = serving => served,
+        () = stopping => Ok(()),
+    };
+    if let Some(postgres) = postgres {
+        postgres.stop().await;
+    }
+    outcome
+}
+
+/// Returns once no command has held the lock for a while, and then keeps new ones out.
+async fn deserted(clients: &File) {
+    let mut last_seen = Instant::now();
+    loop {
+        if clients.try_lock().is_err() {
+            last_seen = Instant::now();
+        } else if last_seen.elapsed() >= LINGER {
+            return;
+        } else {
+            let _ = clients.unlock();
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
+
+/// A socket's path may be about 100 bytes long, which a deep home leaves no room for.
+fn socket_folder(farm: &Path) -> Result<TempDir> {
+    let fits = farm.to_str().is_some_and(|path| path.len() <= 55 && !path.contains([',', '"']));
+    let parent = if fits { farm } else { Path::new("/tmp") };
+    Ok(tempfile::Builder::new()
+        .prefix(SOCKETS_PREFIX)
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(parent)?)
+}
+
+/// Clears up after a farm that was killed.
+pub(super) fn remove_sockets(socket: &Path) {
+    let ours = |folder: &&Path| {
+        folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SOCKETS_PREFIX))
+    };
+    if let Some(folder) = socket.parent().filter(ours) {
+        let _ = std::fs::remove_dir_all(folder);
+    }
+}
+
+async fn serve(
+    home: &Home,
+    database_url: String,
+    sockets: &Path,
+    stop: &CancellationToken,
+) -> Result<()> {
+    let store_url = url::Url::from_file_path(home.farm().join("store"));
+    let store_url =
+        store_url.map_err(|()| Failure::bad_input("the home is no absolute path"))?.to_string();
+    let store = Store::open(&store_url)?;
+    let coordinator = Coordinator::start(&database_url, store.clone(), DEFAULT_LEASE).await?;
+    let endpoint = Endpoint {
+        pid: std::process::id(),
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        socket: sockets.join("farm.sock"),
+        database_url,
+        store_url,
+    };
+    let connections = UnixListenerStream::new(UnixListener::bind(&endpoint.socket)?);
+    let working = async {
+        // All are registered before the first build, so that none has to verify its own work.
+        let workers = try_join_all(worker_options(home)?.into_iter().map(|options| async {
+            let connection =
+                Connection::new(&format!("unix://{}", endpoint.socket.display()), None)?;
+            Ok::<_, Failure>(Worker::join(&connection, store.clone(), options).await?)
+        }))
+        .await?;
+        let written = home.farm().join("endpoint.new");
+        fs_err::write(&written, serde_json::to_vec_pretty(&endpoint)?)?;
+        fs_err::rename(written, home.farm().join(ENDPOINT_FILE))?;
+        try_join_all(workers.into_iter().map(|worker| worker.run(stop.clone()))).await?;
+        Ok(())
+    };
+    let outcome = tokio::select! {
+        served = coordinator.serve(connections, Access::Private) => served.map_err(Failure::from),
+        worked = working => worked,
+    };
+    coordinator.stop();
+    outcome
+}
+
+fn worker_options(home: &Home) -> Result<Vec<WorkerOptions>> {
+    let cores = std::thread::available_parallelism().map_or(2, usize::from);
+    let count = match std::env::var("BUNDLEFARM_WORKERS") {
+        Err(_) => (cores / 4).clamp(2, 8),
+        Ok(text) => {
+            text.trim().parse().ok().filter(|count| (1..=MAX_WORKERS).contains(count)).ok_or_else(
+                || {
+                    Failure::bad_input(format_args!(
+                        "BUNDLEFARM_WORKERS must be a number from 1 to {MAX_WORKERS}, not {text:?}"
+                    ))
+                },
+            )?
+        }
+    };
+    // More shards than cores, so that one compresses while another waits for the disk.
+    let jobs = cores.div_ceil(count) + 1;
+    let options = |number| {
+        Ok(WorkerOptions {
+            name: format!("local-{number}").parse()?,
+            jobs,
+            scratch: home.scratch(),
+        })
+    };
+    (1..=count).map(options).collect()
+}

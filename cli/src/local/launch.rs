@@ -1,0 +1,146 @@
+//! A command's side of the local farm: find it, or start it.
+
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::process::{Child, Command};
+use tokio::task::spawn_blocking;
+
+use super::{DATABASE_VARIABLE, Endpoint, LocalFarm, given_database};
+use crate::failure::{Exit, Failure, Result};
+use crate::home::Home;
+
+pub(super) const ENDPOINT_FILE: &str = "endpoint.json";
+pub(super) const CLIENTS_LOCK: &str = "clients.lock";
+const FARM_LOCK: &str = "farm.lock";
+const LOG_FILE: &str = "farm.log";
+const POLL: Duration = Duration::from_millis(10);
+/// A farm that has no other client ends within this time.
+const LINGER_LIMIT: Duration = Duration::from_secs(5);
+
+pub(super) fn lock_file(path: &Path) -> Result<File> {
+    Ok(fs_err::OpenOptions::new()
+        .create(true)
+        .truncate(false)
+        .read(true)
+        .write(true)
+        .open(path)?
+        .into_file())
+}
+
+impl LocalFarm {
+    pub async fn attach(home: Home) -> Result<Self> {
+        let farm = Self::join(home.clone()).await?;
+        if farm.endpoint.suits_this_command() {
+            return Ok(farm);
+        }
+        drop(farm);
+        tokio::time::sleep(LINGER_LIMIT).await;
+        let farm = Self::join(home).await?;
+        if farm.endpoint.suits_this_command() {
+            return Ok(farm);
+        }
+        Err(Failure::bad_input(format_args!(
+            "the local farm in {} is in use with another version or another {DATABASE_VARIABLE}; \
+             stop its commands or set BUNDLEFARM_HOME",
+            farm.home.path().display()
+        )))
+    }
+
+    async fn join(home: Home) -> Result<Self> {
+        let folder = home.farm();
+        fs_err::create_dir_all(&folder)?;
+        // Whoever can enter this folder can use the database.
+        fs_err::set_permissions(&folder, Permissions::from_mode(0o700))?;
+        let presence = lock_file(&folder.join(CLIENTS_LOCK))?;
+        let presence = spawn_blocking(move || presence.lock_shared().map(|()| presence)).await??;
+        Ok(Self { endpoint: running(&home).await?, home, _presence: presence })
+    }
+
+    /// Starts the farm again if it has died.
+    pub async fn revive(&mut self) -> Result<()> {
+        self.endpoint = running(&self.home).await?;
+        Ok(())
+    }
+}
+
+impl Endpoint {
+    fn read(folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(folder.join(ENDPOINT_FILE)).ok()?).ok()
+    }
+
+    /// A command that names no database is content with whichever the farm has.
+    fn suits_this_command(&self) -> bool {
+        self.version == env!("CARGO_PKG_VERSION")
+            && given_database().is_none_or(|url| url == self.database_url)
+    }
+}
+
+async fn running(home: &Home) -> Result<Endpoint> {
+    let folder = home.farm();
+    let mut started: Option<Child> = None;
+    loop {
+        if let Some(endpoint) = Endpoint::read(&folder).filter(Endpoint::answers) {
+            return Ok(endpoint);
+        }
+        match &mut started {
+            None => started = start(home)?,
+            Some(child) => {
+                if let Some(status) = child.try_wait()? {
+                    return Err(why_it_ended(&folder, status));
+                }
+            }
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// None if another command has started it.
+fn start(home: &Home) -> Result<Option<Child>> {
+    let folder = home.farm();
+    let lock = lock_file(&folder.join(FARM_LOCK))?;
+    match lock.try_lock() {
+        Err(std::fs::TryLockError::WouldBlock) => return Ok(None),
+        locked => locked.map_err(std::io::Error::from)?,
+    }
+    if let Some(dead) = Endpoint::read(&folder) {
+        fs_err::remove_file(folder.join(ENDPOINT_FILE))?;
+        super::daemon::remove_sockets(&dead.socket);
+    }
+    let log = folder.join(LOG_FILE);
+    let _ = std::fs::rename(&log, log.with_extension("previous.log"));
+    let child = Command::new(std::env::current_exe()?)
+        .arg("local-farm")
+        .env(Home::VARIABLE, home.path())
+        .current_dir("/")
+        // The lock passes to the farm with the open file, so no second one can start in between.
+        .stdin(lock)
+        .stdout(Stdio::null())
+        .stderr(fs_err::OpenOptions::new().create(true).append(true).open(log)?.into_file())
+        // Ctrl-C is for this command, and others may be using the farm.
+        .process_group(0)
+        .spawn()?;
+    Ok(Some(child))
+}
+
+fn why_it_ended(folder: &Path, status: ExitStatus) -> Failure {
+    let file = folder.join(LOG_FILE);
+    let log = String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into_owned();
+    let cause = log
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix("error: "))
+        .map_or_else(|| status.to_string(), str::to_owned);
+    let exit = if status.code() == Some(Exit::BadInput as i32) {
+        Exit::BadInput
+    } else {
+        Exit::Unreachable
+    };
+    Failure::new(
+        exit,
+        format_args!("the local farm cannot start: {cause} (its log is {})", file.display()),
+    )
+}

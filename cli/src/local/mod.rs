@@ -1,0 +1,89 @@
+//! The local farm: one background process per home, shared by the commands that use it.
+//!
+//! Two file locks order everything, and the kernel frees both after `kill -9`. The farm holds
+//! `farm.lock` for its life. Each command holds `clients.lock` shared; the farm ends when it can
+//! get that one exclusively, and keeps it meanwhile, so that a new command waits and starts afresh.
+
+#[cfg(unix)]
+mod binaries;
+#[cfg(unix)]
+mod daemon;
+#[cfg(all(unix, feature = "fetch-postgres"))]
+mod fetch;
+#[cfg(unix)]
+mod launch;
+#[cfg(unix)]
+mod postgres;
+#[cfg(unix)]
+mod unprivileged;
+
+use std::path::PathBuf;
+
+use bundlefarm_proto::Connection;
+#[cfg(unix)]
+pub(crate) use daemon::run as run_daemon;
+#[cfg(unix)]
+pub use postgres::Postgres;
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Result;
+use crate::home::Home;
+
+const DATABASE_VARIABLE: &str = "BUNDLEFARM_DATABASE_URL";
+
+/// `endpoint.json`, written once the farm takes calls.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Endpoint {
+    pub pid: u32,
+    pub version: String,
+    pub socket: PathBuf,
+    pub database_url: String,
+    pub store_url: String,
+}
+
+impl Endpoint {
+    pub fn answers(&self) -> bool {
+        #[cfg(unix)]
+        return std::os::unix::net::UnixStream::connect(&self.socket).is_ok();
+        #[cfg(not(unix))]
+        false
+    }
+}
+
+/// A command's hold on the local farm.
+pub(crate) struct LocalFarm {
+    home: Home,
+    _presence: std::fs::File,
+    pub endpoint: Endpoint,
+}
+
+impl LocalFarm {
+    pub fn connection(&self) -> Result<Connection> {
+        Ok(Connection::new(&format!("unix://{}", self.endpoint.socket.display()), None)?)
+    }
+}
+
+fn given_database() -> Option<String> {
+    std::env::var(DATABASE_VARIABLE).ok().filter(|url| !url.is_empty())
+}
+
+#[cfg(not(unix))]
+fn unsupported<T>() -> Result<T> {
+    Err(crate::failure::Failure::bad_input("a local farm needs Linux or macOS; pass --server URL"))
+}
+
+#[cfg(not(unix))]
+impl LocalFarm {
+    pub async fn attach(_: Home) -> Result<Self> {
+        unsupported()
+    }
+
+    pub async fn revive(&mut self) -> Result<()> {
+        unsupported()
+    }
+}
+
+#[cfg(not(unix))]
+pub(crate) async fn run_daemon(_: Home) -> Result<()> {
+    unsupported()
+}

@@ -1,0 +1,195 @@
+//! A build's outcome, as JSON or a short summary, and the exit code it earns.
+
+use std::io::{self, Write};
+
+use bundlefarm_model::{BuildState, BundleState, Verdict};
+use bundlefarm_proto::v1;
+use serde::Serialize;
+
+use crate::client::Uploaded;
+use crate::failure::{Exit, Result};
+use crate::output::{self, counted};
+
+/// Of each kind, in a summary. JSON has them all.
+const PROBLEMS_SHOWN: usize = 10;
+
+#[derive(Serialize)]
+pub struct BuildLine {
+    pub id: String,
+    pub project: String,
+    pub platform: String,
+    pub state: BuildState,
+    pub created_at: String,
+    pub seconds: f64,
+    pub partial: bool,
+    pub built: u32,
+    pub cached: u32,
+    pub failed: u32,
+    pub to_build: u32,
+    pub to_verify: u32,
+}
+
+impl TryFrom<&v1::Build> for BuildLine {
+    type Error = bundlefarm_model::InvalidValue;
+
+    fn try_from(build: &v1::Build) -> Result<Self, Self::Error> {
+        Ok(Self {
+            id: build.id.clone(),
+            project: build.project.clone(),
+            platform: build.platform.clone(),
+            state: build.state.parse()?,
+            created_at: build.created_at.clone(),
+            seconds: build.seconds,
+            partial: build.partial,
+            built: build.built,
+            cached: build.cached,
+            failed: build.failed,
+            to_build: build.to_build,
+            to_verify: build.to_verify,
+        })
+    }
+}
+
+#[derive(Serialize)]
+pub struct BuildReport {
+    #[serde(flatten)]
+    pub build: BuildLine,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uploaded: Option<Uploaded>,
+    pub notes: Vec<String>,
+    pub stalls: Vec<String>,
+    pub bundles: Vec<BundleLine>,
+}
+
+#[derive(Serialize)]
+pub struct BundleLine {
+    pub name: String,
+    pub level: u32,
+    pub state: BundleState,
+    pub cached: bool,
+    pub verdict: Verdict,
+    pub built_by: Option<String>,
+    pub verified_by: Option<String>,
+    pub size: Option<u64>,
+    pub error: Option<String>,
+}
+
+impl BuildReport {
+    pub fn new(build: &v1::Build, bundles: &[v1::Bundle]) -> Result<Self> {
+        let line = |bundle: &v1::Bundle| {
+            Ok(BundleLine {
+                name: bundle.name.clone(),
+                level: bundle.level,
+                state: bundle.state.parse()?,
+                cached: bundle.cached,
+                verdict: bundle.verdict.parse()?,
+                built_by: bundle.built_by.clone(),
+                verified_by: bundle.verified_by.clone(),
+                size: bundle.content.as_ref().map(|content| content.size),
+                error: bundle.error.clone(),
+            })
+        };
+        Ok(Self {
+            build: build.try_into()?,
+            uploaded: None,
+            notes: build.notes.clone(),
+            stalls: build.stalls.clone(),
+            bundles: bundles.iter().map(line).collect::<Result<_>>()?,
+        })
+    }
+
+    fn with(&self, verdict: Verdict) -> impl Iterator<Item = &BundleLine> {
+        self.bundles
+            .iter()
+            .filter(move |bundle| bundle.state == BundleState::Built && bundle.verdict == verdict)
+    }
+
+    pub fn exit(&self, allow_unstable: bool) -> Exit {
+        if self.build.state != BuildState::Succeeded || self.build.failed > 0 {
+            Exit::Failed
+        } else if !allow_unstable && self.with(Verdict::Unstable).next().is_some() {
+            Exit::Unstable
+        } else {
+            Exit::Done
+        }
+    }
+
+    pub fn print(&self, json: bool) -> Result<()> {
+        if json { output::print_json(self) } else { output::print(|out| self.write_summary(out)) }
+    }
+
+    pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
+        let BuildLine { id, project, platform, state, seconds, built, cached, .. } = &self.build;
+        let lasted = if *state == BuildState::Running { "for" } else { "after" };
+        writeln!(out, "Build {id} of {project} ({platform}): {state} {lasted} {seconds:.1} s")?;
+
+        let in_state = |state| self.bundles.iter().filter(|bundle| bundle.state == state).count();
+        let others = [
+            BundleState::Waiting,
+            BundleState::Ready,
+            BundleState::Failed,
+            BundleState::Skipped,
+            BundleState::Cancelled,
+        ];
+        let others = others.into_iter().filter(|&state| in_state(state) > 0);
+        let others: String = others.map(|state| format!(", {} {state}", in_state(state))).collect();
+        let levels = self.bundles.iter().map(|bundle| bundle.level as usize + 1).max().unwrap_or(0);
+        let size = output::bytes(self.bundles.iter().filter_map(|bundle| bundle.size).sum());
+        let (bundles, levels) = (counted(self.bundles.len(), "bundle"), counted(levels, "level"));
+        writeln!(out, "  {bundles} in {levels}, {size}: {built} built, {cached} cached{others}")?;
+
+        let verdicts = [Verdict::Reproducible, Verdict::Unstable, Verdict::Unverified];
+        let verdicts = verdicts.map(|verdict| format!("{} {verdict}", self.with(verdict).count()));
+        writeln!(out, "  {}", verdicts.join(", "))?;
+        if let Some(Uploaded { files, bytes }) = self.uploaded {
+            writeln!(out, "  uploaded {}, {}", counted(files, "source"), output::bytes(bytes))?;
+        }
+
+        let failed = self
+            .bundles
+            .iter()
+            .filter_map(|bundle| Some(format!("{}: {}", bundle.name, bundle.error.as_ref()?)));
+        write_some(out, "failed", failed.collect())?;
+        write_some(
+            out,
+            "unstable",
+            self.with(Verdict::Unstable).map(BundleLine::instability).collect(),
+        )?;
+        write_some(out, "waiting", self.stalls.clone())?;
+        write_some(out, "note", self.notes.clone())
+    }
+
+    pub fn write_bundles(&self, out: &mut dyn Write) -> io::Result<()> {
+        let row = |bundle: &BundleLine| {
+            vec![
+                bundle.level.to_string(),
+                if bundle.cached { "cached".to_owned() } else { bundle.state.to_string() },
+                bundle.verdict.to_string(),
+                bundle.built_by.clone().unwrap_or_default(),
+                bundle.verified_by.clone().unwrap_or_default(),
+                bundle.size.map(output::bytes).unwrap_or_default(),
+                bundle.name.clone(),
+            ]
+        };
+        let header = ["level", "state", "verdict", "built by", "verified by", "size", "bundle"];
+        output::write_table(out, &header, &self.bundles.iter().map(row).collect::<Vec<_>>())
+    }
+}
+
+impl BundleLine {
+    fn instability(&self) -> String {
+        let [first, second] =
+            [&self.built_by, &self.verified_by].map(|worker| worker.as_deref().unwrap_or("?"));
+        format!("{}: built on {first}, and a rebuild on {second} gave other bytes", self.name)
+    }
+}
+
+fn write_some(out: &mut dyn Write, label: &str, lines: Vec<String>) -> io::Result<()> {
+    for line in lines.iter().take(PROBLEMS_SHOWN) {
+        writeln!(out, "{label}: {line}")?;
+    }
+    match lines.len().saturating_sub(PROBLEMS_SHOWN) {
+        0 => Ok(()),
+        more => writeln!(out, "{label}: and {more} more; --json lists them all"),
+    }
+}

@@ -1,0 +1,14 @@
+//! Tests of the whole binary, with a real Postgres and real gRPC.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod support;
+
+mod build;
+mod cluster;
+mod corpus;
+mod errors;
+mod healing;
+mod local_farm;
+mod queue;
