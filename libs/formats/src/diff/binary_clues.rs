@@ -9,8 +9,8 @@ use bundlefarm_model::LikelyCause;
 use super::add_causes;
 use super::window::View;
 
-/// From 2014 to 2039, in seconds since 1970.
-const PLAUSIBLE: Range<u64> = 1_400_000_000..2_200_000_000;
+/// From 2014 to 2038, in seconds since 1970. Past that come numbers with a flag in their top bit.
+const PLAUSIBLE: Range<u64> = 1_400_000_000..1 << 31;
 const NEAR: u64 = 90 * 24 * 3600;
 /// Units to a second, and the seconds from the clock's zero to 1970: Unix time in seconds, milli-
 /// and microseconds, Windows' FILETIME, and the ticks of .NET and Unreal.
@@ -55,7 +55,9 @@ fn fields<const N: usize>(a: View, b: View) -> impl Iterator<Item = (u64, [[u8; 
 }
 
 fn is_time(a: View, b: View) -> bool {
-    if !(stands_out(a) || is_among_numbers(a) || a.bytes.len() == 8) {
+    if is_in_word(a) && is_in_word(b)
+        || !(stands_out(a) || is_among_numbers(a) || a.bytes.len() == 8)
+    {
         return false;
     }
     let wide =
@@ -69,8 +71,11 @@ fn is_time(a: View, b: View) -> bool {
                 })
             })
         });
-    let aligned =
-        fields::<4>(a, b).filter(|(at, pair)| at % 4 == 0 && !is_text(pair.as_flattened()));
+    // Flags and small numbers in the other byte order are mostly zeros.
+    let is_dense = |field: &[u8; 4]| field.iter().filter(|&&byte| byte == 0).count() <= 1;
+    let aligned = fields::<4>(a, b).filter(|(at, pair)| {
+        at % 4 == 0 && !is_text(pair.as_flattened()) && pair.iter().all(is_dense)
+    });
     let mut narrow =
         aligned.flat_map(|(_, pair)| [pair.map(u32::from_le_bytes), pair.map(u32::from_be_bytes)]);
     wide || is_among_numbers(a) && narrow.any(|[x, y]| are_near_times(x.into(), y.into()))
@@ -96,6 +101,14 @@ fn surroundings(view: View) -> Vec<u8> {
 fn stands_out(view: View) -> bool {
     let around = surroundings(view);
     around.len() >= 8 && variety(&around) * 10 <= around.len() * 6
+}
+
+/// The end of a name and the small number after it can pass for a time.
+fn is_in_word(view: View) -> bool {
+    let is_printable = |byte: &&u8| matches!(byte, b' '..=b'~');
+    let before = view.bytes[..view.start].iter().rev().take_while(is_printable).count();
+    let onward = view.bytes[view.start..].iter().take_while(is_printable).count();
+    onward >= view.range().len() && before + onward >= 5
 }
 
 /// Headers and records are full of zeros. Text and compressed data are not.

@@ -69,7 +69,7 @@ const SHAPES: [(LikelyCause, Confirm, &str); 8] = [
         | \b (?i: build | ci ) -? (?i: agent | host | machine | node | runner | server | worker ) -? [\w-]* \d \b
         | \b [A-Za-z] \w* - [\w.-]+ \. (?: local | localdomain | lan | internal | corp ) \b"#,
     ),
-    (RandomId, unrelated_hex, r"[[:xdigit:]]{16,}"),
+    (RandomId, unrelated_hex, r"(?: CAB- )? [[:xdigit:]]{16,}"),
 ];
 
 static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -86,7 +86,8 @@ fn near_unix_times(a: &[u8], b: &[u8]) -> bool {
     seconds(a).zip(seconds(b)).is_some_and(|(a, b)| are_near_times(a, b))
 }
 
-/// Longer runs are hashes, which follow from some other change; digits alone are a number.
+/// Longer runs and Unity's `CAB-` names are hashes, which follow from some other change. Digits
+/// alone are a number.
 fn unrelated_hex(a: &[u8], b: &[u8]) -> bool {
     let alike = a.iter().zip(b).filter(|(x, y)| x == y).count();
     let is_id = |hex: &[u8]| hex.len() <= 32 && hex.iter().any(u8::is_ascii_alphabetic);

@@ -30,6 +30,7 @@ const PLANTED: &[(LikelyCause, &str, &str)] = &[
     (Unknown, "m_Father: {fileID: 1798200001}", "m_Father: {fileID: 1798200777}"),
     (Unknown, "mesh /Game/Art/Old/Hero", "mesh /Game/Art/New/Hero"),
     (Unknown, "https://a.example/home/v1/x", "https://a.example/home/v2/x"),
+    (Unknown, "CAB-b3f2039c28d5a8ffc4dd42c9a0f63109", "CAB-554fc6e3c6228a614b710ac219bcae88"),
     (Unknown, "version 1.2.3", "version 1.2.4"),
     (Unknown, "at 10:00:01 hp=5", "at 10:00:02 hp=6"),
 ];
@@ -82,6 +83,8 @@ fn causes_in_binary_records_are_named() {
         (RandomId, noise("a", 16), noise("b", 16)),
         (AbsolutePath, path("a"), path("other-job")),
         (OrderOnly, [&one[..], &two].concat(), [&two[..], &one].concat()),
+        (Unknown, b"texturename1\x06\0\0\0".to_vec(), b"texturename2\x06\0\0\0".to_vec()),
+        (Unknown, seconds(0x8000_006a), seconds(0x8000_0a6a)),
         (Unknown, seconds(7), seconds(8)),
         (Unknown, floats([0.13, -0.72, 0.41, 0.55]), floats([-0.6, 0.021, -0.333, -0.71])),
         (Unknown, one.clone(), two.clone()),
