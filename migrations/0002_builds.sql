@@ -119,6 +119,8 @@ CREATE TABLE runs (
     action_id bigint NOT NULL,
     started_at timestamptz NOT NULL,
     finished_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    -- Its worker was found faulty. Builds made since then disregard this run.
+    revoked_at timestamptz,
     kind text NOT NULL,
     worker text NOT NULL
 );
@@ -138,6 +140,25 @@ CREATE TABLE outputs (
     object text,
     -- An encoded bundlefarm.v1.Entries.
     entries bytea,
+    -- Set when the bundles were not planned but found in a folder. `file` is then the path in it.
+    found_bundle text COLLATE "C",
+    found_dependencies text[],
+    found_assets text[],
     PRIMARY KEY (run_id, slot, file)
 );
 CREATE INDEX ON outputs (project_id, digest);
+
+-- Why a verification's output differs from the first.
+CREATE TABLE explanations (
+    run_id bigint NOT NULL,
+    slot integer NOT NULL,
+    -- That of the first output.
+    file text COLLATE "C" NOT NULL,
+    -- Null if either output could not be read.
+    diff jsonb,
+    -- What further rebuilds found the output to depend on, such as time-zone or worker.
+    variation text,
+    -- The same in a sentence.
+    finding text,
+    PRIMARY KEY (run_id, slot, file)
+);
