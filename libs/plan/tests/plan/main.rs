@@ -4,6 +4,7 @@ mod cases;
 mod chunks;
 mod corpus;
 mod godot;
+mod docs;
 mod groups;
 mod lints;
 mod project;
