@@ -6,6 +6,7 @@ mod failure;
 mod home;
 pub mod local;
 mod output;
+mod plan_report;
 mod progress;
 mod project;
 mod report;

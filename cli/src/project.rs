@@ -1,12 +1,20 @@
 //! A project on disk: its configuration, and the graph and rules that a scan of it gives.
 
+use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use bundlefarm_model::{Config, Platform, ProjectName, Rules};
+use bundlefarm_model::{
+    Config, ConfigError, Engine, Glob, Graph, Lock, Plan, Platform, ProjectName, Rules,
+};
 use bundlefarm_scan::{Scan, ScanOptions};
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::home::Home;
+use crate::output;
+
+/// For the configuration, the lock, a list file or a table of chunk ids.
+const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct ProjectArgs {
@@ -23,12 +31,16 @@ pub struct ProjectArgs {
 pub struct Project {
     pub name: ProjectName,
     pub root: PathBuf,
+    /// Makes a scan fail if the lock lacks an automatic chunk id.
+    pub locked: bool,
     config: Config,
+    lock: Lock,
+    lists: BTreeMap<String, Vec<Glob>>,
     options: ScanOptions,
 }
 
 impl Project {
-    /// Quick: reads only the configuration.
+    /// Quick: reads only the configuration, its list files and the lock.
     pub fn open(args: &ProjectArgs) -> Result<Self> {
         let shown = args.project.display();
         let root = std::fs::canonicalize(&args.project).map_err(|cause| {
@@ -42,7 +54,11 @@ impl Project {
         let own = args.project.join(Config::FILE_NAME);
         let config_file =
             args.config.clone().or_else(|| own.symlink_metadata().is_ok().then_some(own));
-        let config = config_file.as_deref().map(read_config).transpose()?.unwrap_or_default();
+        let config = config_file
+            .as_deref()
+            .map(|file| read(file, Config::parse))
+            .transpose()?
+            .unwrap_or_default();
         let name = match &config.name {
             Some(name) => name.clone(),
             None => {
@@ -50,13 +66,32 @@ impl Project {
             }
         };
         let home = Home::find()?;
+        let lock_file = args.project.join(Lock::FILE_NAME);
+        let lock = lock_file.symlink_metadata().is_ok().then(|| read(&lock_file, Lock::parse));
+        let lock = lock.transpose()?.unwrap_or_default();
+
+        let config_folder = config_file.as_deref().and_then(Path::parent).unwrap_or(&root);
+        let (mut lists, mut exclude) = (BTreeMap::new(), vec![home.path().to_owned()]);
+        for list in
+            config.for_platform(&args.platform).groups.into_iter().filter_map(|group| group.list)
+        {
+            let file = config_folder.join(list.replace('\\', "/"));
+            lists.insert(list, read(&file, Glob::parse_list)?);
+            // An engine would import a list among its assets, so only a plain folder's is left out.
+            if config.engine.unwrap_or_else(|| bundlefarm_scan::detect_engine(&root))
+                == Engine::Files
+            {
+                exclude.push(file);
+            }
+        }
+        exclude.extend(config_file);
         let options = ScanOptions {
             engine: config.engine,
             platform: args.platform.clone(),
             cache_file: Some(home.scan_cache(&root, &args.platform)),
-            exclude: config_file.into_iter().chain([home.path().to_owned()]).collect(),
+            exclude,
         };
-        Ok(Self { name, root, config, options })
+        Ok(Self { name, root, locked: false, config, lock, lists, options })
     }
 
     /// Keeps an output folder inside the project from being bundled by the next build.
@@ -69,11 +104,80 @@ impl Project {
         let mut rules = Rules::new(scan.engine, self.config.clone());
         rules.platform = self.options.platform.clone();
         rules.settings = scan.settings.clone();
+        (rules.lock, rules.lists) = (self.lock.clone(), self.lists.clone());
+        if self.locked {
+            require_locked(&bundlefarm_plan::plan(&scan.graph, &rules)?)?;
+        }
         Ok((scan, rules))
+    }
+
+    pub fn plan(&self) -> Result<Planned> {
+        let (scan, rules) = self.scan()?;
+        Ok(Planned { plan: bundlefarm_plan::plan(&scan.graph, &rules)?, scan, rules })
+    }
+
+    /// Replaces the file in one step, since half a lock would give its lost ids out again.
+    pub fn write_lock(&self, lock: &Lock) -> Result<()> {
+        let file = self.root.join(Lock::FILE_NAME);
+        if file.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            let file = file.display();
+            return Err(Failure::bad_input(format_args!(
+                "{file} is read-only; check it out for editing"
+            )));
+        }
+        let draft = self.root.join(format!(".{}.{}", Lock::FILE_NAME, std::process::id()));
+        let written =
+            fs_err::write(&draft, lock.to_string()).and_then(|()| fs_err::rename(&draft, &file));
+        Ok(written.inspect_err(|_| _ = std::fs::remove_file(&draft))?)
     }
 }
 
-fn read_config(file: &Path) -> Result<Config> {
-    Config::parse(&fs_err::read_to_string(file)?)
-        .map_err(|error| Failure::bad_input(format_args!("{}, {error}", file.display())))
+/// A project with its plan, for the commands that need no farm.
+pub struct Planned {
+    pub scan: Scan,
+    pub rules: Rules,
+    pub plan: Plan,
+}
+
+impl Planned {
+    pub fn parts(&self) -> (&Graph, &Rules, &Plan) {
+        (&self.scan.graph, &self.rules, &self.plan)
+    }
+
+    pub fn remark(&self) {
+        self.scan.warnings.iter().for_each(|line| output::remark(format_args!("warning: {line}")));
+        self.plan.notes.iter().for_each(|line| output::remark(format_args!("note: {line}")));
+    }
+
+    pub fn relock(&mut self, lock: Lock) -> Result<()> {
+        self.rules.lock = lock;
+        self.plan = bundlefarm_plan::plan(&self.scan.graph, &self.rules)?;
+        Ok(())
+    }
+}
+
+fn require_locked(plan: &Plan) -> Result<()> {
+    let Some(first) = plan.unlocked_chunks.keys().next() else { return Ok(()) };
+    let bundles = output::counted(plan.unlocked_chunks.len(), "bundle");
+    let message = format!(
+        "{} is out of date: it has no chunk id for {bundles}, such as {first}; run `bundlefarm plan --lock`",
+        Lock::FILE_NAME
+    );
+    Err(Failure::new(Exit::Failed, message))
+}
+
+/// Reads a text file that people edit. Every error names the file.
+pub fn read<T>(file: &Path, parse: impl FnOnce(&str) -> Result<T, ConfigError>) -> Result<T> {
+    let wrong = |problem: &dyn std::fmt::Display| {
+        Failure::bad_input(format_args!("{}{problem}", file.display()))
+    };
+    let mut bytes = Vec::new();
+    if fs_err::File::open(file)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64
+        > MAX_TEXT_BYTES
+    {
+        return Err(wrong(&format_args!(" is larger than {}", output::bytes(MAX_TEXT_BYTES))));
+    }
+    let text =
+        String::from_utf8(bytes).map_err(|_| wrong(&" is not UTF-8 text; save it as UTF-8"))?;
+    parse(&text).map_err(|error| wrong(&format_args!(", {error}")))
 }

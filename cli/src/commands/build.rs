@@ -33,6 +33,9 @@ pub struct Args {
     /// Bundle Git LFS pointers as they are
     #[arg(long)]
     allow_lfs_pointers: bool,
+    /// Fail if bundlefarm.lock lacks an automatic chunk id
+    #[arg(long)]
+    locked: bool,
     /// Builds with a higher number go first
     #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     priority: i32,
@@ -44,6 +47,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let mut project = Project::open(&self.project)?;
+        project.locked = self.locked;
         if let Some(out) = &self.out {
             if std::fs::canonicalize(out).is_ok_and(|out| project.root == out) {
                 return Err(Failure::bad_input(

@@ -1,14 +1,19 @@
 //! The command line. Each command is one file with its arguments and its handler.
 
+mod audit;
 mod build;
 mod builds;
 mod cancel;
 mod coordinator;
 mod download;
+mod init;
+mod lint;
+mod plan;
 mod scan;
 mod serve;
 mod status;
 mod verify;
+mod why;
 mod worker;
 
 use crate::client::FarmArgs;
@@ -36,7 +41,12 @@ pub struct Global {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
+    Init(init::Args),
     Scan(scan::Args),
+    Plan(plan::Args),
+    Why(why::Args),
+    Audit(audit::Args),
+    Lint(lint::Args),
     Build(build::Args),
     Builds(builds::Args),
     Status(status::Args),
@@ -55,7 +65,12 @@ impl Cli {
     pub async fn run(self) -> Result<Exit> {
         let global = &self.global;
         let outcome = match self.command {
+            Command::Init(args) => args.run(global),
             Command::Scan(args) => args.run(global),
+            Command::Plan(args) => args.run(global),
+            Command::Why(args) => args.run(global),
+            Command::Audit(args) => args.run(global),
+            Command::Lint(args) => args.run(global),
             Command::Build(args) => args.run(global).await,
             Command::Builds(args) => args.run(global).await,
             Command::Status(args) => args.run(global).await,

@@ -11,4 +11,5 @@ mod corpus;
 mod errors;
 mod healing;
 mod local_farm;
+mod planning;
 mod queue;

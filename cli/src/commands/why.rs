@@ -1,0 +1,81 @@
+use std::io::{self, Write};
+
+use bundlefarm_model::Reason;
+use bundlefarm_plan::{Chain, Placement, Why, find_asset, why};
+
+use super::Global;
+use crate::failure::{Exit, Failure, Result};
+use crate::output::{self, bytes};
+use crate::project::{Project, ProjectArgs};
+
+/// How many users of a shared asset are shown unless all are asked for.
+const FEW_CHAINS: usize = 5;
+
+/// Show the rule and the references that put an asset in each of its bundles. Needs no database
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    project: ProjectArgs,
+    /// The asset's path, the end of its path, or its guid
+    asset: String,
+    /// Show the chain from every bundle that shares the asset
+    #[arg(long)]
+    all: bool,
+}
+
+impl Args {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let project = Project::open(&self.project)?;
+        let planned = project.plan()?;
+        planned.remark();
+        let graph = &planned.scan.graph;
+        // A shell completes the path from the working folder, not from the project.
+        let on_disk = std::fs::canonicalize(&self.asset).ok();
+        let in_project =
+            on_disk.as_deref().and_then(|path| path.strip_prefix(&project.root).ok()?.to_str());
+        let asset = find_asset(graph, &self.asset)
+            .or_else(|error| find_asset(graph, in_project.ok_or(error)?))
+            .map_err(Failure::bad_input)?;
+        let why = why(graph, &planned.plan, asset);
+        if global.json {
+            output::print_json(&why)
+        } else {
+            output::print(|out| self.write(out, &why))
+        }?;
+        Ok(Exit::Done)
+    }
+
+    fn write(&self, out: &mut dyn Write, why: &Why) -> io::Result<()> {
+        writeln!(out, "{} ({}, {})", why.asset, why.asset_type, bytes(why.size))?;
+        if let Some(cause) = &why.left_out {
+            writeln!(out, "is in no bundle: {cause}")?;
+        }
+        for Placement { bundle, chunk, delivery, reason, chains } in &why.bundles {
+            writeln!(out, "\nis in {bundle} (chunk {chunk}, {delivery})\n  {}", in_words(*reason))?;
+            let shown = if self.all { chains.len() } else { FEW_CHAINS };
+            for Chain { rule, assets, .. } in chains.iter().take(shown) {
+                let Some((first, rest)) = assets.split_first() else { continue };
+                writeln!(out, "  {rule} claims {first}")?;
+                rest.iter().try_for_each(|asset| writeln!(out, "    -> {asset}"))?;
+            }
+            if chains.len() > shown {
+                writeln!(out, "  and {} more; --all shows them", chains.len() - shown)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn in_words(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Explicit => "explicit: a rule names it",
+        Reason::PulledIn => "pulled in: this bundle needs it",
+        Reason::Shared => "pulled in and shared: several bundles need it",
+        Reason::Merged => {
+            "pulled in and merged: several bundles need it, and a shared one would form a cycle with this"
+        }
+        Reason::Duplicated => {
+            "pulled in and duplicated: several bundles need it, and each has a copy"
+        }
+    }
+}
