@@ -119,4 +119,6 @@ pub struct Facts {
     /// Names of all transforms in an asset that could serve as a skeleton, sorted.
     #[serde(skip_serializing_if = "is_default")]
     pub node_names: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub package: Option<Box<crate::PackageFacts>>,
 }

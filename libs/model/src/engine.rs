@@ -26,6 +26,8 @@ pub struct EngineSettings {
     /// Sidecars whose asset is gone.
     #[serde(skip_serializing_if = "is_default")]
     pub orphan_sidecars: Vec<AssetPath>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unreal: Option<crate::UnrealSettings>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -21,6 +21,7 @@ mod progress;
 mod rules;
 mod size;
 mod unity_target;
+mod unreal;
 
 pub use action::*;
 pub use asset::*;
@@ -43,6 +44,7 @@ pub use progress::*;
 pub use rules::*;
 pub use size::*;
 pub use unity_target::*;
+pub use unreal::*;
 
 /// For `skip_serializing_if`: a field that is left out at its default can be added without
 /// changing the hashes of values that do not use it.

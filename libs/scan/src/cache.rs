@@ -25,7 +25,7 @@ pub const SETTLING_TIME: Duration = Duration::from_millis(2100);
 pub(crate) struct Stamp {
     pub size: u64,
     #[serde(with = "postcard::fixint::le")]
-    modified: i64,
+    pub modified: i64,
     /// Unlike `modified`, a program cannot set this back.
     #[serde(with = "postcard::fixint::le")]
     changed: i64,

@@ -25,6 +25,16 @@ pub enum ScanError {
     SymlinkLoop { path: AssetPath, target: PathBuf },
     #[error("{path} {problem}")]
     BadFile { path: AssetPath, problem: String },
+    #[error("{file}, line {line}: {problem}")]
+    BadSetting { file: String, line: usize, problem: String },
+    #[error(
+        "{} holds no cooked packages in a folder named {project}; name a platform's folder, \
+         such as Saved/Cooked/Windows, from a cook with bUseZenStore=False",
+        folder.display()
+    )]
+    NoCook { folder: PathBuf, project: String },
+    #[error("{} holds no pakchunk<N>.txt lists", .0.display())]
+    NoChunkLists(PathBuf),
     #[error(transparent)]
     DuplicatePath(#[from] DuplicatePath),
 }

@@ -13,6 +13,7 @@ mod media;
 mod project;
 mod stats;
 mod unity;
+mod unreal;
 mod walk;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ use bundlefarm_model::{AssetPath, EdgeKind, Engine, EngineSettings, Graph, Platf
 
 pub use crate::cache::SETTLING_TIME;
 pub use crate::error::ScanError;
-use crate::project::Project;
+use crate::project::{Locations, Project};
 pub use crate::stats::ScanStats;
 
 #[derive(Debug, Clone, Default)]
@@ -33,6 +34,10 @@ pub struct ScanOptions {
     pub cache_file: Option<PathBuf>,
     /// Files or folders to leave out, absolute or relative to the working folder.
     pub exclude: Vec<PathBuf>,
+    /// Unreal's cooked output, if it is not in `Saved/Cooked/<platform>`.
+    pub cooked: Option<PathBuf>,
+    /// A folder of the Unreal cooker's `pakchunk<N>.txt` lists, if they are not in its output.
+    pub chunk_lists: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone)]
@@ -43,18 +48,19 @@ pub struct Scan {
     pub stats: ScanStats,
     /// One line each.
     pub warnings: Vec<String>,
-    root: PathBuf,
+    locations: Locations,
 }
 
 impl Scan {
     /// Where one of the graph's files is on disk.
     pub fn locate(&self, file: &AssetPath) -> PathBuf {
-        project::locate(&self.root, file.as_str())
+        self.locations.of(file)
     }
 
     /// The direct references that files state, sorted, each pair once: hard wins over soft.
+    /// Unreal keeps the two kinds in separate tables, and there a pair can have both.
     pub fn stated_edges(&self) -> impl Iterator<Item = (&AssetPath, &AssetPath, EdgeKind)> {
-        stats::stated_edges(&self.graph)
+        stats::stated_edges(&self.graph, &self.settings)
             .map(|(from, edge)| (&self.graph[from].path, &self.graph[edge.to].path, edge.kind))
     }
 }
@@ -75,20 +81,20 @@ pub fn scan(root: &Path, options: &ScanOptions) -> Result<Scan, ScanError> {
         Engine::Files => files::scan(&mut project),
         Engine::Godot => godot::scan(&mut project),
         Engine::Unity => unity::scan(&mut project),
-        Engine::Unreal => Err(ScanError::UnsupportedEngine { root: root.into(), engine }),
+        Engine::Unreal => unreal::scan(&mut project, options),
     };
     // Saved after a failure too, so that mending one file does not cost a cold scan.
     let saved = project.save_cache(findings.is_ok());
     let Findings { graph, settings, mut stats, mut warnings } = findings?;
     warnings.extend(saved.err().map(|error| format!("the next scan will be slower: {error}")));
     stats.count(&graph, &settings, &project);
-    Ok(Scan { engine, graph, settings, stats, warnings, root: project.root().into() })
+    Ok(Scan { engine, graph, settings, stats, warnings, locations: project.locations })
 }
 
 pub fn detect_engine(root: &Path) -> Engine {
     if unity::detect(root) {
         Engine::Unity
-    } else if project::holds_extension(root, &["uproject", "uplugin"]) {
+    } else if unreal::detect(root) {
         Engine::Unreal
     } else if root.join("project.godot").is_file() {
         Engine::Godot

@@ -16,11 +16,29 @@ use crate::walk::{self, FileEntry, Filter, Tree};
 use crate::{ScanError, ScanOptions};
 
 pub(crate) struct Project {
-    root: PathBuf,
+    pub locations: Locations,
     exclude: Vec<PathBuf>,
     cache: Option<StatCache>,
     pub files_read: usize,
     pub files_spared: usize,
+}
+
+/// Where the graph's paths are on disk.
+#[derive(Debug, Clone)]
+pub(crate) struct Locations {
+    root: PathBuf,
+    /// Paths that start with this prefix are in this folder instead.
+    elsewhere: Option<(String, PathBuf)>,
+}
+
+impl Locations {
+    pub fn of(&self, file: &AssetPath) -> PathBuf {
+        let moved = self
+            .elsewhere
+            .as_ref()
+            .and_then(|(prefix, folder)| Some(locate(folder, file.as_str().strip_prefix(prefix)?)));
+        moved.unwrap_or_else(|| locate(&self.root, file.as_str()))
+    }
 }
 
 /// What one file held, now or when it was cached.
@@ -52,8 +70,9 @@ impl Project {
             false => Err(ErrorKind::NotADirectory.into()),
         });
         let exclude = options.exclude.iter().chain(&options.cache_file);
+        let root = real.map_err(|cause| ScanError::NoProject { root: root.into(), cause })?;
         Ok(Self {
-            root: real.map_err(|cause| ScanError::NoProject { root: root.into(), cause })?,
+            locations: Locations { root, elsewhere: None },
             exclude: exclude.filter_map(|path| fs::canonicalize(path).ok()).collect(),
             cache: options.cache_file.as_ref().map(|file| StatCache::load(file, engine)),
             files_read: 0,
@@ -62,11 +81,25 @@ impl Project {
     }
 
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.locations.root
     }
 
     pub fn walk(&self, keep: Filter) -> Result<Tree, ScanError> {
-        walk::walk(&self.root, &self.exclude, keep)
+        walk::walk("", self.root(), &self.exclude, keep)
+    }
+
+    /// Lists a folder that can be anywhere as if it were at `prefix` in the project.
+    pub fn walk_as(
+        &mut self,
+        prefix: &str,
+        folder: &Path,
+        keep: Filter,
+    ) -> Result<Tree, ScanError> {
+        let real =
+            fs::canonicalize(folder).map_err(|cause| ScanError::unreadable(folder, cause))?;
+        let tree = walk::walk(prefix, &real, &self.exclude, keep);
+        self.locations.elsewhere = Some((format!("{prefix}/"), real));
+        tree
     }
 
     /// Hashes and parses the files on all cores, and returns the results in the same order.
@@ -89,7 +122,7 @@ impl Project {
             {
                 return (Ok(scanned), Origin::Cache(record));
             }
-            let result = read_file(&self.root, file, &parse).map_err(Box::new);
+            let result = read_file(&self.locations, file, &parse).map_err(Box::new);
             let body = cache.and_then(|cache| cache.encode(file.stamp, result.as_ref().ok()?));
             (result, Origin::Disk(body))
         });
@@ -119,11 +152,11 @@ impl Project {
 }
 
 fn read_file<T>(
-    root: &Path,
+    locations: &Locations,
     file: &FileEntry,
     parse: impl Fn(&AssetPath, &mut Content) -> Result<T, ParseError>,
 ) -> Result<Scanned<T>, ScanError> {
-    let location = locate(root, file.path.as_str());
+    let location = locations.of(&file.path);
     let read = || {
         let mut content = Content::open(&location, file.stamp.size)?;
         let lfs_pointer = content.is_lfs_pointer();

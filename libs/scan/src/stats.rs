@@ -51,7 +51,7 @@ impl ScanStats {
             let owner = asset.key.as_ref().and_then(|key| graph.find_key(key));
             self.duplicate_guids += usize::from(owner.is_some_and(|owner| owner != index));
         }
-        for (_, edge) in stated_edges(graph) {
+        for (_, edge) in stated_edges(graph, settings) {
             self.edges += 1;
             self.hard += usize::from(edge.kind == EdgeKind::Hard);
         }
@@ -67,9 +67,13 @@ impl ScanStats {
     }
 }
 
-pub(crate) fn stated_edges(graph: &Graph) -> impl Iterator<Item = (AssetIndex, Edge)> {
-    graph.iter().flat_map(|(from, _)| {
-        let pairs = graph.edges_from(from).chunk_by(|a, b| a.to == b.to);
+pub(crate) fn stated_edges<'a>(
+    graph: &'a Graph,
+    settings: &EngineSettings,
+) -> impl Iterator<Item = (AssetIndex, Edge)> + use<'a> {
+    let merges_kinds = settings.unreal.is_none();
+    graph.iter().flat_map(move |(from, _)| {
+        let pairs = graph.edges_from(from).chunk_by(move |a, b| merges_kinds && a.to == b.to);
         let strongest = pairs.map(|pair| pair[0]).filter(|edge| edge.kind != EdgeKind::Rule);
         strongest.map(move |edge| (from, edge))
     })

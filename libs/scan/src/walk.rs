@@ -25,9 +25,14 @@ pub(crate) struct Tree {
 /// Given a folder's path (empty at the top) and a name in it, says whether to look at that name.
 pub(crate) type Filter<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
 
-/// `root` and `exclude` must be canonical.
-pub(crate) fn walk(root: &Path, exclude: &[PathBuf], keep: Filter) -> Result<Tree, ScanError> {
-    let top = Folder { path: "", real: root, parent: None };
+/// `root` and `exclude` must be canonical. The paths found start with `prefix`.
+pub(crate) fn walk(
+    prefix: &str,
+    root: &Path,
+    exclude: &[PathBuf],
+    keep: Filter,
+) -> Result<Tree, ScanError> {
+    let top = Folder { path: prefix, real: root, parent: None };
     let mut tree = Tree::default();
     flatten(Walk { exclude, keep }.list(&top)?, &mut tree);
     tree.folders.sort_unstable();

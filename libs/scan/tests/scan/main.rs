@@ -11,3 +11,4 @@ mod godot_references;
 mod unity_binary;
 mod unity_references;
 mod unity_rules;
+mod unreal_corpus;
