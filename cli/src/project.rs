@@ -26,6 +26,12 @@ pub struct ProjectArgs {
     /// The build target
     #[arg(long, default_value_t)]
     pub platform: Platform,
+    /// Unreal's cooked output [default: Saved/Cooked/<platform>]
+    #[arg(long, value_name = "DIR")]
+    pub cooked: Option<PathBuf>,
+    /// A folder of the Unreal cooker's pakchunk<N>.txt lists, which override the Asset Manager
+    #[arg(long, value_name = "DIR")]
+    pub chunk_lists: Option<PathBuf>,
 }
 
 pub struct Project {
@@ -88,6 +94,8 @@ impl Project {
         let options = ScanOptions {
             engine: config.engine,
             platform: args.platform.clone(),
+            cooked: args.cooked.clone(),
+            chunk_lists: args.chunk_lists.clone(),
             cache_file: Some(home.scan_cache(&root, &args.platform)),
             exclude,
         };

@@ -11,12 +11,6 @@ pub enum ScanError {
     NoProject { root: PathBuf, cause: io::Error },
     #[error("{} is not a {engine} project: it has no {missing}", root.display())]
     WrongEngine { root: PathBuf, engine: Engine, missing: &'static str },
-    #[error(
-        "{} is a project for {engine}, which cannot be scanned; \
-         set engine = \"files\" to bundle it as plain files",
-        root.display()
-    )]
-    UnsupportedEngine { root: PathBuf, engine: Engine },
     #[error("cannot read {}: {cause}", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{0}; rename it")]
@@ -33,6 +27,8 @@ pub enum ScanError {
         folder.display()
     )]
     NoCook { folder: PathBuf, project: String },
+    #[error("cooked output and chunk lists are Unreal's, but the engine of {} is {engine}", root.display())]
+    NotCookable { root: PathBuf, engine: Engine },
     #[error("{} holds no pakchunk<N>.txt lists", .0.display())]
     NoChunkLists(PathBuf),
     #[error(transparent)]

@@ -76,6 +76,9 @@ struct Findings {
 
 pub fn scan(root: &Path, options: &ScanOptions) -> Result<Scan, ScanError> {
     let engine = options.engine.unwrap_or_else(|| detect_engine(root));
+    if engine != Engine::Unreal && (options.cooked.is_some() || options.chunk_lists.is_some()) {
+        return Err(ScanError::NotCookable { root: root.into(), engine });
+    }
     let mut project = Project::open(root, engine, options)?;
     let findings = match engine {
         Engine::Files => files::scan(&mut project),
