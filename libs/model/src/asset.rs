@@ -25,7 +25,11 @@ impl Asset {
 
     /// The size of the asset's own bytes, without sidecars and payloads.
     pub fn size(&self) -> u64 {
-        self.files_of(FileRole::Source).fold(0, |sum, file| sum.saturating_add(file.size))
+        self.size_of(FileRole::Source)
+    }
+
+    pub fn size_of(&self, role: FileRole) -> u64 {
+        self.files_of(role).fold(0, |sum, file| sum.saturating_add(file.size))
     }
 }
 

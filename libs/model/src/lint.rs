@@ -25,6 +25,13 @@ word_enum!(
     NonPowerOfTwo = "non-power-of-two",
     OverBudget = "over-budget",
     MissingBone = "missing-bone",
+    LeftoverRedirector = "leftover-redirector",
+    RedirectorLoop = "redirector-loop",
+    MissingParent = "missing-parent",
+    NeverCookReference = "never-cook-reference",
+    IncompleteCook = "incomplete-cook",
+    MissingCook = "missing-cook",
+    StaleCook = "stale-cook",
 });
 
 word_enum!(

@@ -48,6 +48,7 @@ pub struct Plan {
     pub chunk_parents: BTreeMap<ChunkId, ChunkId>,
     /// Automatic chunk ids that the lock does not hold yet.
     pub unlocked_chunks: BTreeMap<BundleName, ChunkId>,
+    pub unreal: Option<crate::UnrealPlan>,
 }
 
 word_enum!(
@@ -118,6 +119,8 @@ pub struct Origin {
     pub group: Option<GroupName>,
     /// The oversized bundle that this one is a part of.
     pub split_from: Option<BundleName>,
+    /// It holds its assets' cooked files, so their sizes are the ones that count.
+    pub is_cooked: bool,
 }
 
 word_enum!(
@@ -133,6 +136,8 @@ word_enum!(
     Merged = "merged",
     /// Several bundles need it, and each has a copy.
     Duplicated = "duplicated",
+    /// Nothing gives it a chunk, so Unreal puts it in chunk 0.
+    Unassigned = "unassigned",
 });
 
 /// The name and labels by which a game asks for an asset.

@@ -126,6 +126,28 @@ impl Facts {
     }
 }
 
+/// What a plan keeps of the Asset Manager's and the cooker's decisions, to explain them.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct UnrealPlan {
+    pub has_cook: bool,
+    pub managers: Vec<Manager>,
+    pub left_out: BTreeMap<AssetIndex, LeftOut>,
+}
+
+/// Why no bundle may hold an asset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LeftOut {
+    EditorOnly,
+    NeverCook,
+    NotCooked,
+    /// Not cooked, although something seems to need it.
+    Missing,
+    /// A redirector or an external actor, which the cooker folds into other packages.
+    Absorbed,
+    /// A cooked file, in a project that is not packed as paks.
+    NoPak,
+}
+
 /// A primary asset and the packages that it manages.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Manager {

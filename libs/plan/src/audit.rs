@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use std::io;
 
 use bundlefarm_model::{
-    AssetIndex, AssetType, BundleIndex, BundleName, ChunkId, Delivery, Graph, Plan, word_enum,
+    AssetIndex, AssetType, BundleIndex, BundleName, ChunkId, Delivery, FileRole, Graph, Plan,
+    word_enum,
 };
 use serde::Serialize;
 
 use crate::digraph::Digraph;
 use crate::layout::Layout;
 use crate::sweep::inclusive_sizes;
+use crate::unreal::explain;
 
 word_enum!(AuditSubject, "audit subject", {
     Assets = "assets",
@@ -26,6 +28,8 @@ word_enum!(AuditColumn, "audit column", {
     Inclusive = "inclusive",
     Users = "users",
     Duplicate = "duplicate",
+    Cooked = "cooked",
+    Usage = "usage",
 });
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -46,6 +50,12 @@ pub struct AuditRow {
     pub delivery: Option<Delivery>,
     pub chunks: Vec<ChunkId>,
     pub bundles: Vec<BundleName>,
+    /// Of Unreal's cooked files, if the platform has been cooked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cooked_size: Option<u64>,
+    /// For an Unreal asset, the sum of the priorities of the primary assets that manage it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<i64>,
 }
 
 /// Assets and bundles come in the order of their names, chunks in that of their ids.
@@ -53,9 +63,15 @@ pub fn audit(graph: &Graph, plan: &Plan, subject: AuditSubject) -> Vec<AuditRow>
     let layout = Layout::new(graph, plan);
     match subject {
         AuditSubject::Assets => {
-            let rows = graph.iter().map(|(asset, _)| asset_row(&layout, asset)).collect();
-            let rows = with_users(rows, &layout.pulls).into_iter().zip(graph.assets());
-            rows.filter(|(_, asset)| asset.ships).map(|(row, _)| row).collect()
+            let usage = explain::usage(graph, plan);
+            let rows = graph.iter().map(|(asset, _)| AuditRow {
+                usage: usage.as_ref().map(|usage| usage[asset.get()]),
+                ..asset_row(&layout, asset)
+            });
+            let rows = with_users(rows.collect(), &layout.pulls).into_iter().zip(graph.assets());
+            rows.filter(|(row, asset)| asset.ships || !row.bundles.is_empty())
+                .map(|(row, _)| row)
+                .collect()
         }
         AuditSubject::Bundles => {
             let rows = plan.iter().map(|(at, bundle)| set_row(&layout, &bundle.name, &[at]));
@@ -80,6 +96,7 @@ fn asset_row(layout: &Layout<'_>, index: AssetIndex) -> AuditRow {
     let holders: Vec<_> = layout.holders(index).collect();
     AuditRow {
         size: asset.size(),
+        cooked_size: cooked_size(layout, &[index]),
         duplicate_bytes: asset.size().saturating_mul(holders.len().saturating_sub(1) as u64),
         ..blank_row(layout.plan, asset.path.to_string(), asset.asset_type, &holders)
     }
@@ -98,8 +115,17 @@ fn set_row(layout: &Layout<'_>, name: &impl ToString, bundles: &[BundleIndex]) -
     AuditRow {
         size,
         duplicate_bytes,
+        cooked_size: cooked_size(layout, bundles.iter().flat_map(|&at| &layout.plan[at].assets)),
         ..blank_row(layout.plan, name.to_string(), asset_type, bundles)
     }
+}
+
+fn cooked_size<'a>(
+    layout: &Layout<'_>,
+    assets: impl IntoIterator<Item = &'a AssetIndex>,
+) -> Option<u64> {
+    let sizes = assets.into_iter().map(|&asset| layout.graph[asset].size_of(FileRole::Payload));
+    layout.plan.unreal.as_ref()?.has_cook.then(|| sizes.sum())
 }
 
 fn blank_row(
@@ -122,6 +148,8 @@ fn blank_row(
         delivery: bundles().map(|bundle| bundle.delivery).min(),
         chunks,
         bundles: bundles().map(|bundle| bundle.name.clone()).collect(),
+        cooked_size: None,
+        usage: None,
     }
 }
 
@@ -143,6 +171,8 @@ pub fn sort_audit(rows: &mut [AuditRow], column: AuditColumn) {
         AuditColumn::Inclusive => rows.sort_by_key(|row| Reverse(row.inclusive_size)),
         AuditColumn::Users => rows.sort_by_key(|row| Reverse(row.users)),
         AuditColumn::Duplicate => rows.sort_by_key(|row| Reverse(row.duplicate_bytes)),
+        AuditColumn::Cooked => rows.sort_by_key(|row| Reverse(row.cooked_size)),
+        AuditColumn::Usage => rows.sort_by_key(|row| Reverse(row.usage)),
     }
 }
 
@@ -152,9 +182,14 @@ pub fn write_audit_csv(rows: &[AuditRow], output: impl io::Write) -> io::Result<
     }
     let mut csv = csv::Writer::from_writer(output);
     let header = "name type size inclusive_size users duplicate_bytes delivery chunks bundles";
-    csv.write_record(header.split(' '))?;
+    let first = rows.first();
+    let cooked = first.and_then(|row| row.cooked_size).map(|_| "cooked_size");
+    let usage = first.and_then(|row| row.usage).map(|_| "usage");
+    csv.write_record(header.split(' ').chain(cooked).chain(usage))?;
     for row in rows {
-        csv.write_record([
+        let cooked = row.cooked_size.map(|size| size.to_string());
+        let usage = row.usage.map(|usage| usage.to_string());
+        let cells = [
             as_text(&row.name),
             row.asset_type.to_string(),
             row.size.to_string(),
@@ -164,7 +199,8 @@ pub fn write_audit_csv(rows: &[AuditRow], output: impl io::Write) -> io::Result<
             joined(row.delivery.as_slice()),
             joined(&row.chunks),
             as_text(&joined(&row.bundles)),
-        ])?;
+        ];
+        csv.write_record(cells.into_iter().chain(cooked).chain(usage))?;
     }
     csv.flush()
 }

@@ -1,6 +1,8 @@
 //! A bundle while it is being planned.
 
-use bundlefarm_model::{AssetIndex, BundleName, ChunkId, Delivery, Graph, Origin, Reason, Size};
+use bundlefarm_model::{
+    AssetIndex, BundleName, ChunkId, Delivery, FileRole, Graph, Origin, Reason, Size,
+};
 
 use crate::digraph::Digraph;
 
@@ -44,7 +46,14 @@ pub(crate) fn dependencies(drafts: &[Draft]) -> Digraph {
     })
 }
 
-pub(crate) fn size_of(graph: &Graph, assets: impl IntoIterator<Item = u32>) -> Size {
-    let sizes = assets.into_iter().map(|asset| graph[AssetIndex(asset)].size());
+pub(crate) fn size_of(
+    graph: &Graph,
+    origin: &Origin,
+    assets: impl IntoIterator<Item = u32>,
+) -> Size {
+    let sizes = assets.into_iter().map(|asset| &graph[AssetIndex(asset)]).map(|asset| {
+        let cooked = origin.is_cooked.then(|| asset.size_of(FileRole::Payload));
+        cooked.filter(|&size| size > 0).unwrap_or_else(|| asset.size())
+    });
     Size(sizes.fold(0, u64::saturating_add))
 }

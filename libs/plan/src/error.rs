@@ -1,4 +1,6 @@
-use bundlefarm_model::{AssetPath, BundleName, ChunkId, ConfigFault, GroupName, InvalidValue};
+use bundlefarm_model::{
+    AssetPath, BundleName, ChunkId, ConfigFault, GroupName, InvalidValue, LintCode,
+};
 
 /// Rules that cannot be followed. Each is the user's to mend.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +31,15 @@ pub enum PlanError {
     NoChunkLeft(BundleName),
     #[error("{problem}; open the project in Godot's editor, or run {command}")]
     NotImported { problem: String, command: &'static str },
+    #[error(
+        "{never} never cooks {asset}, but {other} does at the same priority; \
+         give one a higher priority"
+    )]
+    CookTie { asset: AssetPath, never: String, other: String },
+    #[error(
+        "{asset} {problem}; cook the project again, or set {code} = \"warn\" under [lint.level]"
+    )]
+    BadCook { asset: AssetPath, problem: String, code: LintCode },
     #[error("bundle {bundle:?} cannot be written: {problem}")]
     Unwritable { bundle: BundleName, problem: String },
 }

@@ -7,7 +7,7 @@ use crate::draft::size_of;
 
 /// The sum of its assets' own bytes, before compression.
 pub fn bundle_size(graph: &Graph, bundle: &PlannedBundle) -> Size {
-    size_of(graph, bundle.assets.iter().map(|asset| asset.0))
+    size_of(graph, &bundle.origin, bundle.assets.iter().map(|asset| asset.0))
 }
 
 pub(crate) struct Layout<'a> {

@@ -21,6 +21,7 @@ mod split;
 mod starter;
 mod sweep;
 mod unityfs;
+mod unreal;
 mod users;
 mod why;
 
@@ -34,4 +35,5 @@ pub use output::actions;
 pub use planner::plan;
 pub use seed::{Seeded, seed_lock};
 pub use starter::starter_config;
+pub use unreal::explain::ManagedBy;
 pub use why::{Chain, Placement, UnknownAsset, Why, find_asset, why};

@@ -1,13 +1,14 @@
 //! What a bundle is written as: its format, its file name and its entries.
 
 use bundlefarm_model::{
-    Action, AssetPath, BundleIndex, BundleName, BundleSpec, Compression, Config, Engine, Entry,
-    FileRole, Format, Graph, Group, GroupName, Origin, Plan, PlannedAction, PlannedBundle, Recipe,
-    Rules, ZipMethod,
+    Action, AssetPath, BundleIndex, BundleSpec, Compression, Config, Engine, Entry, FileRole,
+    Format, Graph, Group, GroupName, Origin, Plan, PlannedAction, PlannedBundle, Recipe, Rules,
+    ZipMethod,
 };
 use foldhash::HashMap;
 
 use crate::draft::Draft;
+use crate::unreal::pak;
 use crate::{PlanError, godot, unityfs};
 
 /// Each bundle is in exactly one action, and a unit is one action. Sorted by their first bundles.
@@ -58,7 +59,7 @@ impl<'a> Output<'a> {
             (Format::Zip, _) => "zip",
             (Format::Pck, _) => "pck",
             (Format::UnityFs, _) => "bundle",
-            (format, _) => return Err(unsupported(&bundle.name, format)),
+            (Format::Pak, _) => return pak::file(self.rules, self.config, bundle),
         };
         Ok(AssetPath::new(&format!("{}.{extension}", bundle.name.file_stem()))?)
     }
@@ -84,6 +85,7 @@ impl<'a> Output<'a> {
                 _ => {}
             }
         }
+        pak::check_cook(self.graph, self.rules, plan)?;
         godot::check_imports(self.graph, self.rules, plan, &packs)
     }
 
@@ -96,7 +98,9 @@ impl<'a> Output<'a> {
             (Format::UnityFs, compression) => {
                 return unityfs::spec(self.graph, self.rules, plan, bundle, compression);
             }
-            (format, _) => return Err(unsupported(&bundle.name, format)),
+            (Format::Pak, compression) => {
+                return pak::spec(self.graph, self.rules, bundle, compression);
+            }
         };
         Ok(BundleSpec::new(recipe, self.entries(bundle, role)))
     }
@@ -105,7 +109,11 @@ impl<'a> Output<'a> {
     fn format(&self, origin: &Origin) -> Result<(Format, Compression), PlanError> {
         let group = origin.group.as_ref().and_then(|name| self.groups.get(name));
         let own_format = group.and_then(|group| group.format);
-        let default = if self.rules.engine == Engine::Godot { Format::Pck } else { Format::Zip };
+        let default = if self.rules.engine == Engine::Godot {
+            Format::Pck
+        } else {
+            pak::default_format(self.rules)
+        };
         let format = own_format.or(self.config.format).unwrap_or(default);
         let inherited = (self.config.compression)
             .filter(|one| own_format.is_none() || format.compressions().contains(one));
@@ -137,9 +145,4 @@ fn zip_method(compression: Compression) -> ZipMethod {
         Compression::Zstd => ZipMethod::Zstd,
         Compression::None | Compression::Lz4 => ZipMethod::Stored,
     }
-}
-
-fn unsupported(bundle: &BundleName, format: Format) -> PlanError {
-    let problem = format!("this version does not write {format}");
-    PlanError::Unwritable { bundle: bundle.clone(), problem }
 }

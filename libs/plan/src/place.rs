@@ -23,7 +23,9 @@ pub(crate) fn place(
         delivery: claim.delivery,
         chunk: ChunkId::INSTALL,
         max_size: claim.max_size.or(config.max_size),
-        contents: claim.members.iter().map(|&asset| (asset, Reason::Explicit)).collect(),
+        contents: (claim.members.iter().copied())
+            .zip(claim.reasons.iter().copied().chain(std::iter::repeat(Reason::Explicit)))
+            .collect(),
         needs: Vec::new(),
     });
     let mut drafts: Vec<_> = drafts.collect();
@@ -50,7 +52,10 @@ fn extract(
         let assets = || set.assets.iter().copied();
         if let Some(user) = set.only_user {
             drafts[user as usize].contents.extend(assets().map(|asset| (asset, Reason::PulledIn)));
-        } else if config.min_shared_size.is_none_or(|min| size_of(graph, assets()) >= min) {
+        } else if config
+            .min_shared_size
+            .is_none_or(|min| size_of(graph, &Origin::default(), assets()) >= min)
+        {
             let first = &graph[AssetIndex(set.assets[0])].path;
             drafts.push(Draft {
                 name: BundleName::new(&format!("shared/{first}"))?,

@@ -7,16 +7,27 @@ use crate::claims::Claims;
 use crate::draft::{self, Draft, size_of};
 use crate::matcher::Matcher;
 use crate::output::Output;
+use crate::unreal::Unreal;
 use crate::{PlanError, chunks, place, pulls, split};
 
 pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     rules.config.check()?;
     rules.lock.check()?;
     let config = rules.config.for_platform(&rules.platform);
-    let pulls = pulls::pulls(graph);
-    let claims = Claims::of(graph, &pulls, rules, &config)?;
+    let mut unreal = Unreal::of(graph, rules, &config);
+    let (pulls, mut claims) = match &mut unreal {
+        Some(unreal) => unreal.claims()?,
+        None => {
+            let pulls = pulls::pulls(graph);
+            let claims = Claims::of(graph, &pulls, rules, &config)?;
+            (pulls, claims)
+        }
+    };
     let mut drafts = place::place(graph, &pulls, &claims, &config)?;
     let chunks = chunks::assign(&claims, rules, &mut drafts)?;
+    if let Some(unreal) = &unreal {
+        claims.notes.extend(unreal.settle(claims.source, &mut drafts));
+    }
     let drafts = split::split(graph, &pulls, drafts)?;
 
     let mut notes = claims.notes;
@@ -39,6 +50,7 @@ pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
         source: claims.source,
         chunk_parents: chunks.parents,
         unlocked_chunks: chunks.unlocked,
+        unreal: unreal.map(Unreal::into_plan),
     })
 }
 
@@ -125,8 +137,9 @@ fn units(
 }
 
 fn oversize_note(graph: &Graph, drafts: &[Draft]) -> Option<String> {
-    let mut oversized = (drafts.iter())
-        .filter(|draft| draft.max_size.is_some_and(|max| size_of(graph, draft.assets()) > max));
+    let mut oversized = (drafts.iter()).filter(|draft| {
+        draft.max_size.is_some_and(|max| size_of(graph, &draft.origin, draft.assets()) > max)
+    });
     let first = &graph[AssetIndex(oversized.next()?.assets().next()?)].path;
     let others = match oversized.count() {
         0 => String::new(),

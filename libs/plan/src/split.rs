@@ -76,13 +76,15 @@ pub(crate) fn split(
 
 /// Empty if the draft stays whole.
 fn parts(graph: &Graph, pulls: &Digraph, draft: &Draft) -> Vec<Part> {
-    let Some(max) = draft.max_size.filter(|&max| size_of(graph, draft.assets()) > max) else {
+    let Some(max) =
+        draft.max_size.filter(|&max| size_of(graph, &draft.origin, draft.assets()) > max)
+    else {
         return Vec::new();
     };
     let mut keyed: Vec<(Key, u32)> = keys(graph, pulls, draft).into_iter().zip(0..).collect();
     keyed.sort_unstable();
     let size = |range: &[(Key, u32)]| -> Size {
-        size_of(graph, range.iter().map(|&(_, at)| draft.contents[at as usize].0))
+        size_of(graph, &draft.origin, range.iter().map(|&(_, at)| draft.contents[at as usize].0))
     };
     let (mut parts, mut ranges) = (Vec::new(), vec![(&keyed[..], 0)]);
     while let Some((range, low_bits)) = ranges.pop() {

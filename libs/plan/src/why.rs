@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bundlefarm_model::{
     AssetIndex, AssetPath, AssetType, BundleIndex, BundleName, ChunkId, Delivery, EdgeKind, Graph,
-    Plan, Reason,
+    Plan, Reason, RuleSource,
 };
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
@@ -13,6 +13,7 @@ use serde::Serialize;
 use crate::digraph::Digraph;
 use crate::layout::Layout;
 use crate::matcher::fold;
+use crate::unreal::explain::{self, ManagedBy};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Why {
@@ -23,6 +24,9 @@ pub struct Why {
     pub bundles: Vec<Placement>,
     /// In words, if no bundle holds it.
     pub left_out: Option<String>,
+    /// Under Unreal's Asset Manager.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub managers: Vec<ManagedBy>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -48,6 +52,7 @@ pub struct Chain {
 pub fn why(graph: &Graph, plan: &Plan, asset: AssetIndex) -> Why {
     let layout = Layout::new(graph, plan);
     let tracer = Tracer { users: layout.pulls.reversed(), layout: &layout };
+    let managers = explain::managers(graph, plan, asset);
     let bundles = layout.holders(asset).filter_map(|index| {
         let bundle = &plan[index];
         let reason = bundle.reason_for(asset)?;
@@ -60,14 +65,18 @@ pub fn why(graph: &Graph, plan: &Plan, asset: AssetIndex) -> Why {
                         .any(|other| plan[other].whole_name() == bundle.whole_name()))
         };
         let mut chains = Vec::new();
-        if bundle.origin.rule.is_some() && reason != Reason::Merged {
+        if plan.source == RuleSource::Engine {
+            chains = explain::chains(&managers, &bundle.name, bundle.chunk);
+        }
+        let traces = chains.is_empty() && reason != Reason::Unassigned;
+        if traces && bundle.origin.rule.is_some() && reason != Reason::Merged {
             chains = tracer.chains(asset, inside);
             chains.retain(|chain| {
                 plan.find(chain.bundle.as_str())
                     .is_some_and(|at| plan[at].whole_name() == bundle.whole_name())
             });
         }
-        if chains.is_empty() {
+        if traces && chains.is_empty() {
             chains = tracer.chains(asset, |_| true);
         }
         let (chunk, delivery) = (bundle.chunk, bundle.delivery);
@@ -79,6 +88,7 @@ pub fn why(graph: &Graph, plan: &Plan, asset: AssetIndex) -> Why {
         size: graph[asset].size(),
         bundles: bundles.collect(),
         left_out: (!layout.is_bundled(asset)).then(|| left_out(&layout, asset)),
+        managers,
     }
 }
 
@@ -127,6 +137,9 @@ impl Tracer<'_> {
 
 fn left_out(layout: &Layout<'_>, asset: AssetIndex) -> String {
     let graph = layout.graph;
+    if let Some(cause) = explain::left_out(layout.plan, asset) {
+        return cause.to_owned();
+    }
     if !graph[asset].ships {
         return match graph[asset].asset_type {
             AssetType::Folder => "it is a folder, and only its contents can ship",

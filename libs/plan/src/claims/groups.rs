@@ -41,7 +41,7 @@ pub(super) fn claims(graph: &Graph, rules: &Rules, groups: &[Group]) -> Result<C
         let origin = Origin {
             rule: Some(format!("group {:?}", group.name).into()),
             group: Some(group.name.clone()),
-            split_from: None,
+            ..Origin::default()
         };
         for (suffix, members) in members {
             let separator = if suffix.is_empty() { "" } else { "/" };
@@ -50,6 +50,7 @@ pub(super) fn claims(graph: &Graph, rules: &Rules, groups: &[Group]) -> Result<C
                 origin: origin.clone(),
                 family,
                 members,
+                reasons: Vec::new(),
                 delivery: group.delivery,
                 chunk: group.chunk,
                 max_size: group.max_size,

@@ -5,7 +5,8 @@ mod folders;
 mod groups;
 
 use bundlefarm_model::{
-    BundleName, ChunkRule, Config, Delivery, Graph, Origin, RuleSource, Rules, Sharing, Size,
+    BundleName, ChunkRule, Config, Delivery, Graph, Origin, Reason, RuleSource, Rules, Sharing,
+    Size,
 };
 
 use crate::PlanError;
@@ -27,18 +28,21 @@ pub(crate) struct Claim {
     pub family: usize,
     /// Shippable assets, sorted. Several claims may name one asset, and each then holds it.
     pub members: Vec<u32>,
+    /// Why it holds each member. Empty if the rule names them all.
+    pub reasons: Vec<Reason>,
     pub delivery: Delivery,
     pub chunk: ChunkRule,
     pub max_size: Option<Size>,
 }
 
 impl Claim {
-    fn new(name: BundleName, rule: &str, members: Vec<u32>) -> Self {
+    pub fn new(name: BundleName, rule: &str, members: Vec<u32>) -> Self {
         Self {
             name,
             origin: Origin { rule: Some(rule.into()), ..Origin::default() },
             family: 0,
             members,
+            reasons: Vec::new(),
             delivery: Delivery::default(),
             chunk: ChunkRule::default(),
             max_size: None,

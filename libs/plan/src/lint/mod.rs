@@ -6,11 +6,13 @@ mod bundles;
 mod content;
 mod files;
 mod sizes;
+mod unreal;
 
 use std::fmt::Display;
 
 use bundlefarm_model::{Finding, Graph, LintCode, LintLevel, Plan, RuleSource, Rules};
 
+pub(crate) use self::unreal::cook_fault;
 use crate::PlanError;
 use crate::layout::Layout;
 use crate::matcher::Matcher;
@@ -24,6 +26,9 @@ pub fn lint(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<Finding>, P
     let mut linter = Linter { graph, rules, plan, layout: &layout, findings: Vec::new() };
     files::check(&mut linter);
     bundles::check(&mut linter);
+    if rules.settings.unreal.is_some() {
+        unreal::check(&mut linter);
+    }
     sizes::check(&mut linter)?;
     content::check(&mut linter)?;
 
@@ -42,12 +47,19 @@ pub fn lint(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<Finding>, P
     Ok(findings)
 }
 
+pub(crate) fn level(code: LintCode, rules: &Rules, plan: &Plan) -> LintLevel {
+    let chosen = rules.config.lint.level.get(&code).copied();
+    chosen.unwrap_or_else(|| default_level(code, plan.source))
+}
+
 fn default_level(code: LintCode, source: RuleSource) -> LintLevel {
     use LintCode::*;
     match code {
         DuplicateGuid | PathCollision | LateDependency | OverBudget | MissingBone => {
             LintLevel::Error
         }
+        RedirectorLoop | MissingParent | NeverCookReference | IncompleteCook => LintLevel::Error,
+        LeftoverRedirector | MissingCook | StaleCook => LintLevel::Warn,
         // Nobody chose the default layout, so its weak points are no one's mistake.
         ResourcesInBundle | TinyBundles | PartedShader if source == RuleSource::Default => {
             LintLevel::Note
@@ -86,9 +98,8 @@ impl Linter<'_> {
             0 => {}
             rest => details.push(format!("and {rest} more")),
         }
-        let chosen = self.rules.config.lint.level.get(&code).copied();
         self.findings.push(Finding {
-            level: chosen.unwrap_or_else(|| default_level(code, self.plan.source)),
+            level: level(code, self.rules, self.plan),
             code,
             path: path.to_string(),
             message: message.to_string(),

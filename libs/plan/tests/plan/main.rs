@@ -11,3 +11,4 @@ mod project;
 mod properties;
 mod reports;
 mod unityfs;
+mod unreal;

@@ -178,3 +178,24 @@ impl<'a> Properties<'a> {
         Ok(package_of(&path).to_owned())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Real labels are at hand for one engine only, but any export is laid out as a label's is.
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn the_properties_of_real_blueprints_are_walked_to_their_end() {
+        let versions =
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/corpus/unreal/versions");
+        for engine in (416..=427).chain(50..=56) {
+            let path = format!("{versions}/UE{engine}/Content/DirectCycle/DirectCycleA.uasset");
+            let file = std::fs::read(&path).unwrap();
+            for object in ["DirectCycleA", "Default__DirectCycleA_C", "DirectCycleA_C"] {
+                let label = read(&file, &Summary::read(&file).unwrap(), object);
+                assert!(label.is_ok(), "{path}: {object}: {:?}", label.err());
+            }
+        }
+    }
+}

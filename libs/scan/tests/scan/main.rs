@@ -11,4 +11,8 @@ mod godot_references;
 mod unity_binary;
 mod unity_references;
 mod unity_rules;
+mod unreal_cook;
 mod unreal_corpus;
+mod unreal_package;
+mod unreal_references;
+mod unreal_rules;
