@@ -4,7 +4,7 @@ use std::io::Cursor;
 use std::process::Command;
 
 use bundlefarm_formats::{tools, write_bundle};
-use bundlefarm_model::{Digest, Recipe};
+use bundlefarm_model::{Digest, GeneratedFile, Recipe};
 
 use crate::support::{Files, recipes, run};
 
@@ -73,4 +73,16 @@ fn the_tools_on_offer_are_those_with_golden_hashes() {
     let mut tested: Vec<String> = recipes().into_iter().map(tool).collect();
     tested.dedup();
     assert_eq!(tools(), tested);
+}
+
+#[test]
+fn a_generated_file_is_written_as_a_source_would_be() {
+    let all = Files::of([("a", vec![1]), ("b", vec![2; 2]), ("c", vec![3; 3])]);
+    let (mut sources, recipe) = (all.clone(), Recipe::Pck { engine_major: 4 });
+    let bytes = sources.0.remove("b").unwrap();
+    let mut spec = sources.spec(recipe.clone());
+    spec.generated.push(GeneratedFile { path: "b".parse().unwrap(), bytes });
+    let mut out = Cursor::new(Vec::new());
+    let written = write_bundle(&spec, &mut sources.sources(usize::MAX), &mut out).unwrap();
+    assert_eq!((out.into_inner(), written.stored_sizes), (all.write(recipe).0, vec![1, 3]));
 }
