@@ -16,7 +16,7 @@ use crate::output;
 /// For the configuration, the lock, a list file or a table of chunk ids.
 const MAX_TEXT_BYTES: u64 = 64 << 20;
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 pub struct ProjectArgs {
     /// The project's folder
     pub project: PathBuf,
@@ -32,6 +32,21 @@ pub struct ProjectArgs {
     /// A folder of the Unreal cooker's pakchunk<N>.txt lists, which override the Asset Manager
     #[arg(long, value_name = "DIR")]
     pub chunk_lists: Option<PathBuf>,
+}
+
+impl ProjectArgs {
+    pub fn without_cook(self) -> Self {
+        Self { platform: self.platform(), cooked: None, chunk_lists: None, ..self }
+    }
+
+    /// `--cooked` names the platform too, if the folder is still where the cooker made it.
+    fn platform(&self) -> Platform {
+        let cooked = self.cooked.as_ref().filter(|_| self.platform == Platform::default());
+        let cooked = cooked.and_then(|folder| std::path::absolute(folder).ok());
+        let cooked = cooked.filter(|it| it.parent().is_some_and(|up| up.ends_with("Cooked")));
+        let named = cooked.and_then(|folder| folder.file_name()?.to_str()?.parse().ok());
+        named.unwrap_or_else(|| self.platform.clone())
+    }
 }
 
 pub struct Project {
@@ -71,7 +86,7 @@ impl Project {
                 root.file_name().map_or("project".into(), |name| name.to_string_lossy()).parse()?
             }
         };
-        let home = Home::find()?;
+        let (home, platform) = (Home::find()?, args.platform());
         let lock_file = args.project.join(Lock::FILE_NAME);
         let lock = lock_file.symlink_metadata().is_ok().then(|| read(&lock_file, Lock::parse));
         let lock = lock.transpose()?.unwrap_or_default();
@@ -79,7 +94,7 @@ impl Project {
         let config_folder = config_file.as_deref().and_then(Path::parent).unwrap_or(&root);
         let (mut lists, mut exclude) = (BTreeMap::new(), vec![home.path().to_owned()]);
         for list in
-            config.for_platform(&args.platform).groups.into_iter().filter_map(|group| group.list)
+            config.for_platform(&platform).groups.into_iter().filter_map(|group| group.list)
         {
             let file = config_folder.join(list.replace('\\', "/"));
             lists.insert(list, read(&file, Glob::parse_list)?);
@@ -93,10 +108,10 @@ impl Project {
         exclude.extend(config_file);
         let options = ScanOptions {
             engine: config.engine,
-            platform: args.platform.clone(),
+            cache_file: Some(home.scan_cache(&root, &platform)),
+            platform,
             cooked: args.cooked.clone(),
             chunk_lists: args.chunk_lists.clone(),
-            cache_file: Some(home.scan_cache(&root, &args.platform)),
             exclude,
         };
         Ok(Self { name, root, locked: false, config, lock, lists, options })

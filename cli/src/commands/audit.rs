@@ -15,7 +15,7 @@ pub struct Args {
     /// What to list: assets, bundles or chunks
     #[arg(long, value_name = "WHAT", default_value_t = AuditSubject::Assets)]
     by: AuditSubject,
-    /// name, type, size, inclusive, users or duplicate; numbers come largest first
+    /// name, type, size, inclusive, users, duplicate, or for Unreal cooked or usage; numbers come largest first
     #[arg(long, value_name = "COLUMN", default_value_t = AuditColumn::Size)]
     sort: AuditColumn,
     /// Only the first rows
@@ -43,8 +43,10 @@ impl Args {
                 AuditSubject::Bundles => ("chunk", "bundle"),
                 AuditSubject::Chunks => ("bundles", "chunk"),
             };
-            let header =
-                ["size", "inclusive", "users", "duplicate", "type", "delivery", extra, name];
+            let cooked = rows.first().and_then(|row| row.cooked_size).map(|_| "cooked");
+            let usage = rows.first().and_then(|row| row.usage).map(|_| "usage");
+            let mut header = Vec::from_iter(["size"].into_iter().chain(cooked).chain(usage));
+            header.extend(["inclusive", "users", "duplicate", "type", "delivery", extra, name]);
             let cells: Vec<_> = rows.into_iter().map(|row| self.cells(row)).collect();
             output::print(|out| output::write_table(out, &header, &cells))?;
         }
@@ -56,8 +58,10 @@ impl Args {
             (AuditSubject::Bundles, Some(chunk)) => chunk.to_string(),
             _ => row.bundles.len().to_string(),
         };
-        vec![
-            bytes(row.size),
+        let mut cells = vec![bytes(row.size)];
+        cells.extend(row.cooked_size.map(bytes));
+        cells.extend(row.usage.map(|usage| usage.to_string()));
+        cells.extend([
             bytes(row.inclusive_size),
             row.users.to_string(),
             bytes(row.duplicate_bytes),
@@ -65,6 +69,7 @@ impl Args {
             row.delivery.map_or("-", |delivery| delivery.as_str()).to_owned(),
             extra,
             row.name,
-        ]
+        ]);
+        cells
     }
 }

@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use bundlefarm_model::{Config, Platform};
+use bundlefarm_model::Config;
 use bundlefarm_plan::starter_config;
 use serde_json::json;
 
@@ -27,8 +27,7 @@ impl Args {
                 "{shown} exists already; move it away to start afresh"
             )));
         }
-        let args =
-            ProjectArgs { project: self.project, config: None, platform: Platform::default() };
+        let args = ProjectArgs { project: self.project, ..ProjectArgs::default() };
         let project = Project::open(&args)?;
         let planned = project.plan()?;
         let engine = planned.scan.engine;

@@ -75,7 +75,8 @@ impl Args {
     fn baseline(&self, other: &Path) -> Result<Project> {
         let mut args = self.project.clone();
         if other.is_dir() {
-            args.project = other.to_owned();
+            // Another checkout has a cook of its own.
+            args = ProjectArgs { project: other.to_owned(), ..args.without_cook() };
         } else {
             args.config = Some(other.to_owned());
         }

@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 
 use bundlefarm_model::Reason;
-use bundlefarm_plan::{Chain, Placement, Why, find_asset, why};
+use bundlefarm_plan::{Chain, ManagedBy, Placement, Why, find_asset, why};
 
 use super::Global;
 use crate::failure::{Exit, Failure, Result};
@@ -16,7 +16,7 @@ const FEW_CHAINS: usize = 5;
 pub struct Args {
     #[command(flatten)]
     project: ProjectArgs,
-    /// The asset's path, the end of its path, or its guid
+    /// The asset's path, the end of its path, its guid or its Unreal package name
     asset: String,
     /// Show the chain from every bundle that shares the asset
     #[arg(long)]
@@ -62,6 +62,22 @@ impl Args {
                 writeln!(out, "  and {} more; --all shows them", chains.len() - shown)?;
             }
         }
+        self.write_managers(out, &why.managers)
+    }
+
+    fn write_managers(&self, out: &mut dyn Write, managers: &[ManagedBy]) -> io::Result<()> {
+        if !managers.is_empty() {
+            writeln!(out, "\nis managed")?;
+        }
+        let shown = if self.all { managers.len() } else { FEW_CHAINS };
+        for ManagedBy { primary_asset, priority, chunk, explicit, .. } in managers.iter().take(shown) {
+            let how = if *explicit { "explicitly" } else { "by reference" };
+            let chunk = chunk.map_or("no chunk".to_owned(), |id| format!("chunk {id}"));
+            writeln!(out, "  {how} by {primary_asset} (priority {priority}, {chunk})")?;
+        }
+        if managers.len() > shown {
+            writeln!(out, "  and by {} more; --all shows them", managers.len() - shown)?;
+        }
         Ok(())
     }
 }
@@ -74,6 +90,7 @@ fn in_words(reason: Reason) -> &'static str {
         Reason::Merged => {
             "pulled in and merged: several bundles need it, and a shared one would form a cycle with this"
         }
+        Reason::Unassigned => "unassigned: nothing gives it a chunk, so it goes to chunk 0",
         Reason::Duplicated => {
             "pulled in and duplicated: several bundles need it, and each has a copy"
         }

@@ -15,3 +15,4 @@ mod local_farm;
 mod planning;
 mod queue;
 mod unityfs;
+mod unreal;
