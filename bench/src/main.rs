@@ -10,6 +10,7 @@ mod planning;
 mod report;
 mod scanning;
 mod setup;
+mod unreal;
 mod worker_memory;
 
 use std::num::NonZeroUsize;
@@ -63,6 +64,8 @@ enum Benchmark {
     Scan,
     /// The planner's time and memory at 100,000 and 1,000,000 assets
     Plan,
+    /// A zlib pak against Python's repak, and a warm scan of an Unreal project
+    Unreal,
 }
 
 impl Benchmark {
@@ -70,6 +73,7 @@ impl Benchmark {
         match self {
             Self::ColdBuild => &["ninja", "zip", "md5sum"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
+            Self::Unreal => &["python3"],
             Self::WorkerMemory | Self::Plan => &[],
         }
     }
@@ -80,6 +84,7 @@ impl Benchmark {
             Self::WorkerMemory => worker_memory::run(setup),
             Self::Scan => scanning::run(setup),
             Self::Plan => planning::run(setup),
+            Self::Unreal => unreal::run(setup),
         }
     }
 }
