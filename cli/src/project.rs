@@ -200,7 +200,10 @@ pub fn read<T>(file: &Path, parse: impl FnOnce(&str) -> Result<T, ConfigError>) 
     {
         return Err(wrong(&format_args!(" is larger than {}", output::bytes(MAX_TEXT_BYTES))));
     }
-    let text =
-        String::from_utf8(bytes).map_err(|_| wrong(&" is not UTF-8 text; save it as UTF-8"))?;
-    parse(&text).map_err(|error| wrong(&format_args!(", {error}")))
+    // A byte-order mark selects UTF-16, which PowerShell and Excel write.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed || text.contains('\0') {
+        return Err(wrong(&" is not UTF-8 text; save it as UTF-8"));
+    }
+    parse(&text.replace("\r\n", "\n").replace('\r', "\n")).map_err(|error| wrong(&format_args!(", {error}")))
 }

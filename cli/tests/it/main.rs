@@ -6,6 +6,7 @@
 mod support;
 
 mod build;
+mod checkouts;
 mod cluster;
 mod corpus;
 mod errors;

@@ -99,7 +99,7 @@ fn rules_that_cannot_be_followed_name_their_cause() {
         .fails(2, &["\"all\" and \"heroes\"", "Knight"]);
     sandbox.write("list.toml", "[[group]]\nname = 'g'\nlist = 'g.txt'");
     sandbox.run(&["lint", "game", "--config", "list.toml"]).fails(2, &["g.txt", "No such file"]);
-    sandbox.write("g.txt", b"\xff\xfea\0");
+    sandbox.write("g.txt", b"caf\xe9.png");
     sandbox.run(&["audit", "game", "--config", "list.toml"]).fails(2, &["g.txt is not UTF-8"]);
 }
 

@@ -28,7 +28,16 @@ pub struct EngineSettings {
     pub orphan_sidecars: Vec<AssetPath>,
     #[serde(skip_serializing_if = "is_default")]
     pub unreal: Option<crate::UnrealSettings>,
+    /// Of every text file, unless all have LF. Only lint wants them, so the farm is not told.
+    #[serde(skip)]
+    pub line_ends: Vec<(AssetPath, LineEnds)>,
 }
+
+word_enum!(LineEnds, "line ends", {
+    Lf = "LF",
+    Crlf = "CRLF",
+    Mixed = "mixed",
+});
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EngineBundle {

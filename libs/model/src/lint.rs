@@ -25,6 +25,7 @@ word_enum!(
     NonPowerOfTwo = "non-power-of-two",
     OverBudget = "over-budget",
     MissingBone = "missing-bone",
+    MixedLineEndings = "mixed-line-endings",
     LeftoverRedirector = "leftover-redirector",
     RedirectorLoop = "redirector-loop",
     MissingParent = "missing-parent",

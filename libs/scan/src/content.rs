@@ -9,6 +9,7 @@ use std::path::Path;
 use bundlefarm_model::Digest;
 
 use crate::error::ParseError;
+use crate::line_ends::LineEndWatch;
 
 /// Small enough to stay in a core's cache from the hash to the last search.
 pub(crate) const WINDOW: usize = 256 << 10;
@@ -28,6 +29,7 @@ pub(crate) struct Content {
     file: File,
     size: u64,
     hasher: blake3::Hasher,
+    pub line_ends: LineEndWatch,
     buffer: Vec<u8>,
     filled: usize,
     at_end: bool,
@@ -40,6 +42,7 @@ impl Content {
             file: File::open(path)?,
             size,
             hasher: blake3::Hasher::new(),
+            line_ends: LineEndWatch::default(),
             buffer: BUFFER.take(),
             filled: 0,
             at_end: false,
@@ -127,6 +130,7 @@ impl Content {
                 result => result?,
             };
             self.hasher.update(&room[..count]);
+            self.line_ends.update(&room[..count]);
             // A short read that reaches the listed size spares the call that would return 0.
             self.at_end = count == 0 || (count < room.len() && self.hasher.count() == self.size);
             self.filled += count;

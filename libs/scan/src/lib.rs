@@ -9,6 +9,7 @@ mod content;
 mod error;
 mod files;
 mod godot;
+mod line_ends;
 mod media;
 mod project;
 mod stats;
@@ -18,7 +19,7 @@ mod walk;
 
 use std::path::{Path, PathBuf};
 
-use bundlefarm_model::{AssetPath, EdgeKind, Engine, EngineSettings, Graph, Platform};
+use bundlefarm_model::{AssetPath, EdgeKind, Engine, EngineSettings, Graph, LineEnds, Platform};
 
 pub use crate::cache::SETTLING_TIME;
 pub use crate::error::ScanError;
@@ -88,10 +89,27 @@ pub fn scan(root: &Path, options: &ScanOptions) -> Result<Scan, ScanError> {
     };
     // Saved after a failure too, so that mending one file does not cost a cold scan.
     let saved = project.save_cache(findings.is_ok());
-    let Findings { graph, settings, mut stats, mut warnings } = findings?;
+    let Findings { graph, mut settings, mut stats, mut warnings } = findings?;
     warnings.extend(saved.err().map(|error| format!("the next scan will be slower: {error}")));
+    warnings.extend(links_warning(&project.links_out));
+    if project.line_ends.iter().any(|(_, ends)| *ends != LineEnds::Lf) {
+        settings.line_ends = std::mem::take(&mut project.line_ends);
+    }
     stats.count(&graph, &settings, &project);
     Ok(Scan { engine, graph, settings, stats, warnings, locations: project.locations })
+}
+
+/// Another machine may have something else there, or nothing that should ship.
+fn links_warning(links: &[(AssetPath, PathBuf)]) -> Option<String> {
+    let ((link, target), others) = links.split_first()?;
+    let others = match others.len() {
+        0 => String::new(),
+        count => format!(", as are those of {count} more links"),
+    };
+    Some(format!(
+        "{link} is a symbolic link out of the project; its target {} is taken as part of it{others}",
+        target.display()
+    ))
 }
 
 pub fn detect_engine(root: &Path) -> Engine {

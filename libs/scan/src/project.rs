@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use bundlefarm_model::{AssetPath, Digest, Engine, FileRole, SourceFile};
+use bundlefarm_model::{AssetPath, Digest, Engine, FileRole, LineEnds, SourceFile};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,10 @@ pub(crate) struct Project {
     cache: Option<StatCache>,
     pub files_read: usize,
     pub files_spared: usize,
+    /// Of each text file that was read or spared.
+    pub line_ends: Vec<(AssetPath, LineEnds)>,
+    /// Symbolic links to places outside the project.
+    pub links_out: Vec<(AssetPath, PathBuf)>,
 }
 
 /// Where the graph's paths are on disk.
@@ -47,6 +51,7 @@ pub(crate) struct Scanned<T> {
     pub digest: Digest,
     pub size: u64,
     pub lfs_pointer: bool,
+    line_ends: Option<LineEnds>,
     pub parsed: T,
 }
 
@@ -77,6 +82,8 @@ impl Project {
             cache: options.cache_file.as_ref().map(|file| StatCache::load(file, engine)),
             files_read: 0,
             files_spared: 0,
+            line_ends: Vec::new(),
+            links_out: Vec::new(),
         })
     }
 
@@ -84,8 +91,10 @@ impl Project {
         &self.locations.root
     }
 
-    pub fn walk(&self, keep: Filter) -> Result<Tree, ScanError> {
-        walk::walk("", self.root(), &self.exclude, keep)
+    pub fn walk(&mut self, keep: Filter) -> Result<Tree, ScanError> {
+        let mut tree = walk::walk("", self.root(), &self.exclude, keep)?;
+        self.links_out.append(&mut tree.links_out);
+        Ok(tree)
     }
 
     /// Lists a folder that can be anywhere as if it were at `prefix` in the project.
@@ -140,7 +149,11 @@ impl Project {
                 _ => self.files_read += 1,
             }
         }
-        results.into_iter().collect::<Result<_, _>>().map_err(|error| *error)
+        let scanned: Vec<Scanned<T>> =
+            results.into_iter().collect::<Result<_, _>>().map_err(|error| *error)?;
+        let texts = files.iter().zip(&scanned).filter_map(|(file, it)| Some((file, it.line_ends?)));
+        self.line_ends.extend(texts.map(|(file, ends)| (file.path.clone(), ends)));
+        Ok(scanned)
     }
 
     /// Only a `complete` scan shows which files are gone.
@@ -162,7 +175,7 @@ fn read_file<T>(
         let lfs_pointer = content.is_lfs_pointer();
         let parsed = parse(&file.path, &mut content)?;
         let (digest, size) = content.finish()?;
-        Ok(Scanned { digest, size, lfs_pointer, parsed })
+        Ok(Scanned { digest, size, lfs_pointer, line_ends: content.line_ends.found(), parsed })
     };
     read().map_err(|error| match error {
         ParseError::Io(cause) => ScanError::unreadable(&location, cause),

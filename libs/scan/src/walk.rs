@@ -3,6 +3,7 @@
 use std::fs::{self, DirEntry, Metadata};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use bundlefarm_model::{AssetPath, InvalidValue};
 use rayon::prelude::*;
@@ -10,16 +11,21 @@ use rayon::prelude::*;
 use crate::ScanError;
 use crate::cache::Stamp;
 
+/// Windows leaves these in folders that someone has looked at, and so on one machine only.
+const LITTER: [&str; 2] = ["Thumbs.db", "desktop.ini"];
+
 pub(crate) struct FileEntry {
     pub path: AssetPath,
     pub stamp: Stamp,
 }
 
-/// Both lists are sorted by path.
+/// The lists are sorted by path.
 #[derive(Default)]
 pub(crate) struct Tree {
     pub files: Vec<FileEntry>,
     pub folders: Vec<AssetPath>,
+    /// The symbolic links that leave the tree, with their targets.
+    pub links_out: Vec<(AssetPath, PathBuf)>,
 }
 
 /// Given a folder's path (empty at the top) and a name in it, says whether to look at that name.
@@ -34,14 +40,19 @@ pub(crate) fn walk(
 ) -> Result<Tree, ScanError> {
     let top = Folder { path: prefix, real: root, parent: None };
     let mut tree = Tree::default();
-    flatten(Walk { exclude, keep }.list(&top)?, &mut tree);
+    let walk = Walk { root, exclude, keep, links_out: Mutex::default() };
+    flatten(walk.list(&top)?, &mut tree);
+    tree.links_out = walk.links_out.into_inner().unwrap_or_else(PoisonError::into_inner);
+    tree.links_out.sort_unstable();
     tree.folders.sort_unstable();
     Ok(tree)
 }
 
 struct Walk<'a> {
+    root: &'a Path,
     exclude: &'a [PathBuf],
     keep: Filter<'a>,
+    links_out: Mutex<Vec<(AssetPath, PathBuf)>>,
 }
 
 struct Folder<'a> {
@@ -110,7 +121,7 @@ impl Walk<'_> {
     fn inspect(&self, folder: &Folder, entry: &DirEntry) -> Result<Option<Found>, ScanError> {
         let raw_name = entry.file_name();
         let name = raw_name.to_string_lossy();
-        if !(self.keep)(folder.path, &name) {
+        if !(self.keep)(folder.path, &name) || LITTER.iter().any(|it| it.eq_ignore_ascii_case(&name)) {
             return Ok(None);
         }
         let text = [folder.path, if folder.path.is_empty() { "" } else { "/" }, &name].concat();
@@ -144,6 +155,10 @@ impl Walk<'_> {
         let mut ancestors = std::iter::successors(Some(folder), |folder| folder.parent);
         if ancestors.any(|ancestor| ancestor.real.starts_with(&target)) {
             return Err(ScanError::SymlinkLoop { path, target });
+        }
+        if folder.real.starts_with(self.root) && !target.starts_with(self.root) {
+            let mut links = self.links_out.lock().unwrap_or_else(PoisonError::into_inner);
+            links.push((path.clone(), target.clone()));
         }
         classify(path, &metadata, || target).map(Some)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bundlefarm_model::{AssetPath, Engine, FileRole, LintCode, Reference};
+use bundlefarm_model::{AssetPath, Engine, FileRole, LineEnds, LintCode, Reference};
 use foldhash::{HashMap, HashSet};
 
 use super::Linter;
@@ -12,6 +12,7 @@ pub(super) fn check(linter: &mut Linter<'_>) {
     missing_references(linter);
     duplicate_guids(linter);
     path_collisions(linter);
+    line_endings(linter);
     if linter.rules.engine == Engine::Unity {
         metas(linter);
     }
@@ -75,6 +76,28 @@ fn path_collisions(linter: &mut Linter<'_>) {
                 );
             }
         }
+    }
+}
+
+/// Either kind alone may be the studio's choice. Both mean that something converts them.
+fn line_endings(linter: &mut Linter<'_>) {
+    let Linter { graph, rules, layout, .. } = *linter;
+    let known: HashMap<_, _> = rules.settings.line_ends.iter().map(|it| (&it.0, it.1)).collect();
+    let bundled = graph.iter().filter(|&(index, _)| layout.is_bundled(index));
+    let files = bundled.flat_map(|(_, asset)| &asset.files);
+    let texts: Vec<_> = (files.filter(|file| file.role != FileRole::Sidecar))
+        .filter_map(|file| Some((&file.path, *known.get(&file.path)?)))
+        .collect();
+    let count = |wanted| texts.iter().filter(|(_, ends)| *ends == wanted).count();
+    let usual = if count(LineEnds::Crlf) > count(LineEnds::Lf) { LineEnds::Crlf } else { LineEnds::Lf };
+    for (path, ends) in texts.into_iter().filter(|(_, ends)| *ends != usual) {
+        let message = match ends {
+            LineEnds::Mixed => "has both CRLF and LF line endings".to_owned(),
+            _ => format!("has {ends} line endings, but other bundled text has {usual}"),
+        };
+        let fix = "give all checkouts the same endings, or their bundles differ: `* text=auto eol=lf` \
+                   in .gitattributes, or `LineEnd: unix` in each Perforce workspace";
+        linter.report(LintCode::MixedLineEndings, path, message, fix);
     }
 }
 

@@ -59,7 +59,7 @@ fn default_level(code: LintCode, source: RuleSource) -> LintLevel {
             LintLevel::Error
         }
         RedirectorLoop | MissingParent | NeverCookReference | IncompleteCook => LintLevel::Error,
-        LeftoverRedirector | MissingCook | StaleCook => LintLevel::Warn,
+        MixedLineEndings | LeftoverRedirector | MissingCook | StaleCook => LintLevel::Warn,
         // Nobody chose the default layout, so its weak points are no one's mistake.
         ResourcesInBundle | TinyBundles | PartedShader if source == RuleSource::Default => {
             LintLevel::Note

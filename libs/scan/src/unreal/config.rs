@@ -46,7 +46,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String, String> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
     match text.contains('\0') {
         true => Err("is not text; save it as UTF-8, or as UTF-16 with a byte-order mark".into()),
-        false => Ok(text.into_owned()),
+        false => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
     }
 }
 

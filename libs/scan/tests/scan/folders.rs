@@ -111,6 +111,9 @@ mod unix {
         let scan = project.scan();
         assert_eq!(paths(&scan), ["again/a.png", "art/a.png", "b.png"]);
         assert_eq!(asset(&scan, "b.png").files[0].digest, Digest::of(b"a"));
+        let [warning] = &scan.warnings[..] else { panic!("{:?}", scan.warnings) };
+        assert!(warning.starts_with("again is a symbolic link out of the project"), "{warning}");
+        assert!(warning.ends_with("2 more links"), "{warning}");
     }
 
     #[test]
