@@ -93,8 +93,7 @@ impl Project {
 
         let config_folder = config_file.as_deref().and_then(Path::parent).unwrap_or(&root);
         let (mut lists, mut exclude) = (BTreeMap::new(), vec![home.path().to_owned()]);
-        for list in
-            config.for_platform(&platform).groups.into_iter().filter_map(|group| group.list)
+        for list in config.for_platform(&platform).groups.into_iter().filter_map(|group| group.list)
         {
             let file = config_folder.join(list.replace('\\', "/"));
             lists.insert(list, read(&file, Glob::parse_list)?);
@@ -205,5 +204,6 @@ pub fn read<T>(file: &Path, parse: impl FnOnce(&str) -> Result<T, ConfigError>) 
     if is_malformed || text.contains('\0') {
         return Err(wrong(&" is not UTF-8 text; save it as UTF-8"));
     }
-    parse(&text.replace("\r\n", "\n").replace('\r', "\n")).map_err(|error| wrong(&format_args!(", {error}")))
+    parse(&text.replace("\r\n", "\n").replace('\r', "\n"))
+        .map_err(|error| wrong(&format_args!(", {error}")))
 }

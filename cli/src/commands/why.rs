@@ -27,7 +27,6 @@ impl Args {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let project = Project::open(&self.project)?;
         let planned = project.plan()?;
-        planned.remark();
         let graph = &planned.scan.graph;
         // A shell completes the path from the working folder, not from the project.
         let on_disk = std::fs::canonicalize(&self.asset).ok();
@@ -36,6 +35,7 @@ impl Args {
         let asset = find_asset(graph, &self.asset)
             .or_else(|error| find_asset(graph, in_project.ok_or(error)?))
             .map_err(Failure::bad_input)?;
+        planned.remark();
         let why = why(graph, &planned.plan, asset);
         if global.json {
             output::print_json(&why)
@@ -70,7 +70,9 @@ impl Args {
             writeln!(out, "\nis managed")?;
         }
         let shown = if self.all { managers.len() } else { FEW_CHAINS };
-        for ManagedBy { primary_asset, priority, chunk, explicit, .. } in managers.iter().take(shown) {
+        for ManagedBy { primary_asset, priority, chunk, explicit, .. } in
+            managers.iter().take(shown)
+        {
             let how = if *explicit { "explicitly" } else { "by reference" };
             let chunk = chunk.map_or("no chunk".to_owned(), |id| format!("chunk {id}"));
             writeln!(out, "  {how} by {primary_asset} (priority {priority}, {chunk})")?;

@@ -100,7 +100,8 @@ fn an_unfinished_merge_is_named() {
         ("Assets/Prefabs/Hero.prefab", "Hero.prefab holds merge-conflict markers"),
     ] {
         let (sandbox, file) = (game(), format!("game/{file}"));
-        sandbox.write(&file, conflict(&fs::read_to_string(sandbox.path(&file)).unwrap_or_default()));
+        sandbox
+            .write(&file, conflict(&fs::read_to_string(sandbox.path(&file)).unwrap_or_default()));
         sandbox.run(&["plan", "game"]).fails(2, &[words]);
     }
 }
@@ -115,7 +116,8 @@ fn a_table_from_a_spreadsheet_gives_the_ids_of_a_clean_one() {
     };
     let clean = lock(b"Caves,1010\nTitle,1005\n");
     assert!(clean.contains("Caves.unity\" = 1010\n"), "{clean}");
-    let saved = "sep=;\r\nChunks 2024;\r\n;\r\nName;ID\r\nCaves;1010\r\n;\r\n\"Title\";1005\r\n;\r\n";
+    let saved =
+        "sep=;\r\nChunks 2024;\r\n;\r\nName;ID\r\nCaves;1010\r\n;\r\n\"Title\";1005\r\n;\r\n";
     assert_eq!(lock(saved.as_bytes()), clean);
     assert_eq!(lock(&utf16("Name\tID\r\nCaves\t1010\r\nTitle\t1005\r\n")), clean);
 }

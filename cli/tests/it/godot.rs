@@ -97,8 +97,13 @@ impl Godot {
 
 fn is_complaint(line: &str) -> bool {
     let holds = |words: &[&str]| words.iter().any(|word| line.contains(word));
-    // An editor binary asks for the age of each source, and the corpus's scripts are empty files.
-    let harmless = ["Failed to get modified time", "Script inherits from native type 'Ref"];
+    // An editor binary asks for the age of each source, and the corpus's scripts and shaders are
+    // empty files.
+    let harmless = [
+        "Failed to get modified time",
+        "Script inherits from native type 'Ref",
+        "\"shader\" is null",
+    ];
     holds(&["ERROR", "WARNING"]) && !holds(&harmless)
 }
 

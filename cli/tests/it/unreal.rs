@@ -36,7 +36,9 @@ fn game() -> Sandbox {
     let write = |name: &str, package: Package| {
         sandbox.write(&format!("game/Content/{name}.uasset"), package.bytes());
     };
-    for (folder, asset, chunk) in [("Base", "Rig", 11), ("Knight", "Hero", 100), ("Mage", "Hero", 101)] {
+    for (folder, asset, chunk) in
+        [("Base", "Rig", 11), ("Knight", "Hero", 100), ("Mage", "Hero", 101)]
+    {
         let label = Label {
             chunk: Some(chunk),
             priority: Some(2),
@@ -125,7 +127,8 @@ fn with_no_cook_the_summary_says_what_was_built_and_why() {
         "game/Config/DefaultGame.ini",
         "[/Script/UnrealEd.ProjectPackagingSettings]\nbUseIoStore=True\n",
     );
-    let summary = sandbox.run(&["build", "game", "--platform", "Linux", "--out", "paks"]).exits(0).stdout;
+    let summary =
+        sandbox.run(&["build", "game", "--platform", "Linux", "--out", "paks"]).exits(0).stdout;
     for words in ["these paks hold editor packages", "`bundlefarm import`", "bUseIoStore=False"] {
         assert!(summary.contains(words), "{summary}");
     }

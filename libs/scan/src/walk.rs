@@ -121,7 +121,9 @@ impl Walk<'_> {
     fn inspect(&self, folder: &Folder, entry: &DirEntry) -> Result<Option<Found>, ScanError> {
         let raw_name = entry.file_name();
         let name = raw_name.to_string_lossy();
-        if !(self.keep)(folder.path, &name) || LITTER.iter().any(|it| it.eq_ignore_ascii_case(&name)) {
+        if !(self.keep)(folder.path, &name)
+            || LITTER.iter().any(|it| it.eq_ignore_ascii_case(&name))
+        {
             return Ok(None);
         }
         let text = [folder.path, if folder.path.is_empty() { "" } else { "/" }, &name].concat();

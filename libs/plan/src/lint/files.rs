@@ -89,7 +89,8 @@ fn line_endings(linter: &mut Linter<'_>) {
         .filter_map(|file| Some((&file.path, *known.get(&file.path)?)))
         .collect();
     let count = |wanted| texts.iter().filter(|(_, ends)| *ends == wanted).count();
-    let usual = if count(LineEnds::Crlf) > count(LineEnds::Lf) { LineEnds::Crlf } else { LineEnds::Lf };
+    let usual =
+        if count(LineEnds::Crlf) > count(LineEnds::Lf) { LineEnds::Crlf } else { LineEnds::Lf };
     for (path, ends) in texts.into_iter().filter(|(_, ends)| *ends != usual) {
         let message = match ends {
             LineEnds::Mixed => "has both CRLF and LF line endings".to_owned(),

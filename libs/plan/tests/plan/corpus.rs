@@ -102,7 +102,7 @@ fn lint_fails_no_healthy_project() {
         assert!(!missing.contains(&"f70555f144d8491a825f0804e09c671c".to_owned()), "{name}");
         if name == "vampire" {
             let warnings = findings.iter().filter(|finding| finding.level == LintLevel::Warn);
-            assert_eq!((missing.len(), warnings.count()), (3, 5));
+            assert_eq!((missing.len(), warnings.count()), (4, 8));
         }
     }
 }

@@ -3,8 +3,8 @@
 mod cases;
 mod chunks;
 mod corpus;
-mod godot;
 mod docs;
+mod godot;
 mod groups;
 mod lints;
 mod project;

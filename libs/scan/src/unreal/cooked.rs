@@ -66,8 +66,8 @@ impl Cook {
         let own = format!("{prefix}/{name}").to_lowercase();
         // The engine does not stage the cooker's notes to itself either.
         let tree = project.walk_as(&prefix, &folder, &|parent, name| {
-            !name.starts_with('.')
-                && !(is_any_of(name, &["Metadata"]) && parent.to_lowercase() == own)
+            let is_notes = is_any_of(name, &["Metadata"]) && parent.to_lowercase() == own;
+            !(is_notes || name.starts_with('.'))
         })?;
         let is_ours = |file: &FileEntry| {
             is_package(&file.path) && below(&file.path.as_str().to_lowercase(), &own).is_some()
