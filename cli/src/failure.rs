@@ -34,6 +34,7 @@ impl From<Code> for Exit {
             Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled | Code::Unimplemented => {
                 Self::Unreachable
             }
+            Code::ResourceExhausted => Self::Unreachable,
             Code::Internal | Code::Unknown | Code::DataLoss => Self::Failed,
             _ => Self::BadInput,
         }

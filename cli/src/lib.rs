@@ -11,6 +11,7 @@ mod progress;
 mod project;
 mod report;
 mod service;
+mod tls;
 
 use std::process::ExitCode;
 

@@ -2,14 +2,22 @@
 
 use std::io::IsTerminal;
 use std::net::SocketAddr;
+use std::num::NonZeroU32;
 
-use bundlefarm_coordinator::{Access, Coordinator};
+use bundlefarm_coordinator::{
+    Access, Coordinator, DEFAULT_RATE_LIMIT, GivenToken, Role, TokenAccess,
+};
+use futures::FutureExt;
 use tokio::net::TcpListener;
 use tonic::transport::server::TcpIncoming;
 use tracing_subscriber::EnvFilter;
 
 use crate::failure::{Failure, Result};
 use crate::output;
+use crate::tls::{Tls, TlsArgs};
+
+/// A token shorter than this could be guessed.
+const SAFE_TOKEN_LENGTH: usize = 24;
 
 pub fn init_logging() {
     let filter = EnvFilter::try_from_env("BUNDLEFARM_LOG")
@@ -46,12 +54,18 @@ pub struct ListenArgs {
     /// Take every call without a token. Only on loopback
     #[arg(long)]
     no_auth: bool,
+    /// Calls a second that each token may make. Workers' calls are not counted
+    #[arg(long, value_name = "CALLS", default_value_t = DEFAULT_RATE_LIMIT)]
+    rate_limit: NonZeroU32,
+    #[command(flatten)]
+    tls: TlsArgs,
 }
 
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
     access: Access,
+    tls: Option<Tls>,
 }
 
 impl ListenArgs {
@@ -61,8 +75,7 @@ impl ListenArgs {
         let addresses: Vec<_> =
             tokio::net::lookup_host(&self.listen).await.map_err(cannot)?.collect();
         let loopback = addresses.iter().all(|address| address.ip().is_loopback());
-        let token = |name| std::env::var(name).ok().filter(|token| !token.trim().is_empty());
-        let (admin, worker) = (token("BUNDLEFARM_ADMIN_TOKEN"), token("BUNDLEFARM_WORKER_TOKEN"));
+        let tls = self.tls.load()?;
         let access = match (self.no_auth, loopback) {
             (true, true) => Access::Open,
             (true, false) => {
@@ -70,38 +83,66 @@ impl ListenArgs {
                     "--no-auth is allowed only with a loopback --listen address",
                 ));
             }
-            (false, _) => Access::Tokens { admin, worker, open_reads: loopback },
+            (false, _) => Access::Tokens(TokenAccess {
+                given: given_tokens(),
+                open_reads: loopback,
+                worker_certificates: self.tls.worker_ca.is_some(),
+                rate_limit: self.rate_limit,
+            }),
         };
         let socket = TcpListener::bind(addresses.as_slice()).await.map_err(cannot)?;
-        Ok(Listener { address: socket.local_addr()?, socket, access })
+        Ok(Listener { address: socket.local_addr()?, socket, access, tls })
     }
+}
+
+/// Each variable may hold several, so that a new one can be rolled out beside the old.
+fn given_tokens() -> Vec<GivenToken> {
+    let mut tokens = Vec::new();
+    for role in [Role::Admin, Role::Worker, Role::Read] {
+        let variable = format!("BUNDLEFARM_{}_TOKEN", role.as_str().to_uppercase());
+        for secret in std::env::var(&variable).unwrap_or_default().split_whitespace() {
+            if secret.len() < SAFE_TOKEN_LENGTH {
+                tracing::warn!(
+                    "{variable} is easy to guess; `openssl rand -hex 32` makes a safe one"
+                );
+            }
+            tokens.push(GivenToken::new(role, secret));
+        }
+    }
+    tokens
 }
 
 impl Listener {
     /// Reading needs a token here too, even on loopback.
     pub fn closed_to_readers(mut self) -> Self {
-        if let Access::Tokens { open_reads, .. } = &mut self.access {
-            *open_reads = false;
+        if let Access::Tokens(tokens) = &mut self.access {
+            tokens.open_reads = false;
         }
         self
     }
 
     /// Serves until Ctrl-C or SIGTERM.
     pub async fn serve(self, coordinator: &Coordinator) -> Result<()> {
-        if matches!(self.access, Access::Tokens { admin: None, open_reads: false, .. }) {
+        if matches!(&self.access, Access::Tokens(tokens) if tokens.given.is_empty() && !tokens.open_reads)
+        {
             tracing::warn!(
-                "nobody can submit or read: set BUNDLEFARM_ADMIN_TOKEN, or pass --no-auth"
+                "only tokens in the database open this farm; BUNDLEFARM_ADMIN_TOKEN gives a first one"
             );
         }
-        output::print(|out| writeln!(out, "listening on http://{}", self.address))?;
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        output::print(|out| writeln!(out, "listening on {scheme}://{}", self.address))?;
         let connections = TcpIncoming::from(self.socket).with_nodelay(Some(true));
+        let serving = match self.tls {
+            Some(tls) => coordinator.serve(tls.accept(connections), self.access).left_future(),
+            None => coordinator.serve(connections, self.access).right_future(),
+        };
         let stop = async {
             stop_signal().await;
             coordinator.stop();
             std::future::pending().await
         };
         tokio::select! {
-            served = coordinator.serve(connections, self.access) => Ok(served?),
+            served = serving => Ok(served?),
             never = stop => never,
         }
     }

@@ -63,7 +63,7 @@ impl From<BuildRow> for v1::Build {
 pub(crate) async fn list(
     pool: &PgPool,
     id: Option<BuildId>,
-    project: Option<&str>,
+    projects: Option<&[String]>,
     limit: u32,
 ) -> Result<Vec<v1::Build>> {
     let rows: Vec<BuildRow> = sqlx::query_as(
@@ -74,7 +74,7 @@ pub(crate) async fn list(
            FROM (
                SELECT * FROM builds
                WHERE ($1::int8 IS NULL OR id = $1)
-                   AND ($2::text IS NULL OR project_id = (SELECT id FROM projects WHERE name = $2))
+                   AND ($2::text[] IS NULL OR project_id = ANY(ARRAY(SELECT id FROM projects WHERE name = ANY($2))))
                ORDER BY id DESC LIMIT $3) b
            JOIN projects p ON p.id = b.project_id
            CROSS JOIN LATERAL (
@@ -90,7 +90,7 @@ pub(crate) async fn list(
            ORDER BY b.id DESC"#,
     )
     .bind(id.map(|id| id.0))
-    .bind(project)
+    .bind(projects)
     .bind(i64::from(limit))
     .fetch_all(pool)
     .await?;

@@ -1,5 +1,8 @@
 //! What can go wrong in a coordinator, and what its clients are told.
 
+use axum::http::StatusCode;
+use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::response::{IntoResponse, Response};
 use bundlefarm_model::{AssetPath, BuildId, Digest, DuplicatePath, InvalidValue};
 use bundlefarm_plan::PlanError;
 use bundlefarm_proto::Malformed;
@@ -23,6 +26,19 @@ pub enum FarmError {
     Serve(String),
     #[error("the coordinator is stopping")]
     Stopping,
+    #[error("the system has no random numbers: {0}")]
+    Random(getrandom::Error),
+
+    #[error("{0}")]
+    Unauthenticated(&'static str),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("no token by that name is in use; `bundlefarm token list` shows them")]
+    NoSuchToken,
+    #[error("too many calls: the limit is {0} a second")]
+    TooManyCalls(u32),
+    #[error("the project has {0} builds queued, which is the limit; cancel some or wait")]
+    QueueFull(i64),
 
     #[error(transparent)]
     Malformed(#[from] Malformed),
@@ -86,6 +102,11 @@ impl FarmError {
     pub fn code(&self) -> Code {
         match self {
             Self::Database(error) if is_outage(error) => Code::Unavailable,
+            Self::Random(_) => Code::Internal,
+            Self::Unauthenticated(_) => Code::Unauthenticated,
+            Self::Forbidden(_) => Code::PermissionDenied,
+            Self::NoSuchToken => Code::NotFound,
+            Self::TooManyCalls(_) | Self::QueueFull(_) => Code::ResourceExhausted,
             Self::Store(StoreError::BadUrl { .. }) => Code::InvalidArgument,
             Self::Store(_) | Self::Stopping => Code::Unavailable,
             Self::Database(_) | Self::Migration(_) | Self::Job(_) | Self::Serve(_) => {
@@ -111,9 +132,11 @@ impl FarmError {
 /// Trying again later may work, as opposed to a query being at fault.
 fn is_outage(error: &sqlx::Error) -> bool {
     match error {
-        // Connection, login, missing database, rollback, resources, shutdown, I/O.
+        // Connection, login, idle too long, missing database, rollback, resources, shutdown, I/O.
         sqlx::Error::Database(error) => error.code().is_some_and(|code| {
-            ["08", "28", "3D", "40", "53", "57", "58"].iter().any(|class| code.starts_with(class))
+            ["08", "28", "25P03", "3D", "40", "53", "57", "58"]
+                .iter()
+                .any(|class| code.starts_with(class))
         }),
         sqlx::Error::Io(_)
         | sqlx::Error::Tls(_)
@@ -143,5 +166,28 @@ impl From<FarmError> for Status {
             }
             _ => Self::new(code, error.to_string()),
         }
+    }
+}
+
+impl IntoResponse for FarmError {
+    fn into_response(self) -> Response {
+        let status = Status::from(self);
+        let text = format!("{}\n", status.message());
+        let code = match status.code() {
+            Code::Unauthenticated => {
+                return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], text)
+                    .into_response();
+            }
+            Code::ResourceExhausted => {
+                return (StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "1")], text).into_response();
+            }
+            Code::InvalidArgument => StatusCode::BAD_REQUEST,
+            Code::PermissionDenied => StatusCode::FORBIDDEN,
+            Code::NotFound => StatusCode::NOT_FOUND,
+            Code::FailedPrecondition | Code::Aborted => StatusCode::CONFLICT,
+            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        (code, text).into_response()
     }
 }

@@ -3,6 +3,8 @@
 //! A coordinator holds nothing that a restart would lose, so any number can share a database.
 
 mod access;
+mod admission;
+mod audit;
 mod builds;
 mod database;
 mod error;
@@ -17,7 +19,7 @@ mod sources;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use access::Access;
+pub use access::{Access, DEFAULT_RATE_LIMIT, GivenToken, Need, RULES, Role, TokenAccess};
 use bundlefarm_store::Store;
 pub use error::FarmError;
 use sqlx::PgPool;

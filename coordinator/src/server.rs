@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::routing::get;
+use bundlefarm_proto::v1::admin_service_server::AdminServiceServer;
 use bundlefarm_proto::v1::farm_service_server::FarmServiceServer;
 use bundlefarm_proto::v1::work_service_server::WorkServiceServer;
 use bundlefarm_proto::{
@@ -16,7 +17,7 @@ use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
 
-use crate::grpc::{FarmApi, WorkApi};
+use crate::grpc::{AdminApi, FarmApi, WorkApi};
 use crate::{Access, Coordinator, Farm, FarmError, access};
 
 /// How long calls under way get to finish once the coordinator stops.
@@ -64,15 +65,17 @@ async fn routes(farm: &Arc<Farm>, access: Access) -> Result<Routes, FarmError> {
     let grpc = Routes::new(health)
         .add_service(reflection().build_v1().map_err(broken)?)
         .add_service(reflection().build_v1alpha().map_err(broken)?)
+        .add_service(AdminServiceServer::new(AdminApi { farm: farm.clone() }))
         .add_service(farm_api.max_decoding_message_size(MAX_FARM_MESSAGE_BYTES))
         .add_service(work_api.max_decoding_message_size(MAX_WORK_MESSAGE_BYTES));
-    let farm = farm.clone();
+    let (gate, farm) = (access::Gate::new(access, farm.pool.clone()), farm.clone());
     let router = grpc
         .into_axum_router()
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(move || readiness(farm.clone())))
         .fallback(|| async { StatusCode::NOT_FOUND })
-        .layer(axum::middleware::from_fn_with_state(access, access::guard));
+        // Last, so that it covers every route above.
+        .layer(axum::middleware::from_fn_with_state(gate, access::guard));
     Ok(router.into())
 }
 

@@ -6,15 +6,26 @@ use std::time::Duration;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Code, Request, Status};
 
+use crate::v1::admin_service_client::AdminServiceClient;
 use crate::v1::farm_service_client::FarmServiceClient;
 use crate::v1::work_service_client::WorkServiceClient;
 use crate::{MAX_FARM_MESSAGE_BYTES, MAX_WORK_MESSAGE_BYTES, PAGE_BYTES, WINDOW_BYTES};
 
-pub type FarmClient = FarmServiceClient<InterceptedService<Channel, Bearer>>;
-pub type WorkClient = WorkServiceClient<InterceptedService<Channel, Bearer>>;
+pub type Transport = InterceptedService<Channel, Bearer>;
+pub type AdminClient = AdminServiceClient<Transport>;
+pub type FarmClient = FarmServiceClient<Transport>;
+pub type WorkClient = WorkServiceClient<Transport>;
+
+#[derive(Default)]
+pub struct Credentials {
+    pub token: Option<String>,
+    /// Trusted in place of the system's authorities.
+    pub authority: Option<Certificate>,
+    pub identity: Option<Identity>,
+}
 
 /// Connects on first use, and again after a break.
 #[derive(Clone)]
@@ -27,14 +38,24 @@ pub struct Connection {
 pub enum ConnectionError {
     #[error("server {0:?} is not an http:// or https:// URL")]
     BadUrl(String),
+    #[error("a server URL cannot hold a user or password; set BUNDLEFARM_TOKEN")]
+    UserInUrl,
     #[error("the token holds characters that no token has")]
     BadToken,
-    #[error("cannot set up TLS: {0}")]
+    #[error("cannot set up TLS: {}", deepest_cause(.0))]
     Tls(#[from] tonic::transport::Error),
 }
 
 impl Connection {
     pub fn new(url: &str, token: Option<&str>) -> Result<Self, ConnectionError> {
+        Self::with(url, Credentials { token: token.map(str::to_owned), ..Credentials::default() })
+    }
+
+    pub fn with(url: &str, credentials: Credentials) -> Result<Self, ConnectionError> {
+        let Credentials { token, authority, identity } = credentials;
+        if url.contains('@') && !url.starts_with("unix://") {
+            return Err(ConnectionError::UserInUrl);
+        }
         let known = ["http://", "https://", "unix://"].iter().any(|scheme| url.starts_with(scheme));
         let endpoint = Endpoint::from_shared(url.to_owned()).ok().filter(|_| known);
         let mut endpoint = endpoint
@@ -47,7 +68,14 @@ impl Connection {
             .initial_connection_window_size(4 * WINDOW_BYTES)
             .max_frame_size(PAGE_BYTES as u32);
         if url.starts_with("https://") {
-            endpoint = endpoint.tls_config(ClientTlsConfig::new().with_native_roots())?;
+            let mut tls = match authority {
+                Some(authority) => ClientTlsConfig::new().ca_certificate(authority),
+                None => ClientTlsConfig::new().with_native_roots(),
+            };
+            if let Some(identity) = identity {
+                tls = tls.identity(identity);
+            }
+            endpoint = endpoint.tls_config(tls.timeout(Duration::from_secs(10)))?;
         }
         let header =
             token.map(|token| format!("Bearer {}", token.trim()).parse::<AsciiMetadataValue>());
@@ -56,14 +84,21 @@ impl Connection {
         Ok(Self { channel: endpoint.connect_lazy(), bearer: Bearer(header) })
     }
 
+    /// For any service's generated client.
+    pub fn transport(&self) -> Transport {
+        InterceptedService::new(self.channel.clone(), self.bearer.clone())
+    }
+
+    pub fn admin(&self) -> AdminClient {
+        AdminServiceClient::new(self.transport()).max_decoding_message_size(MAX_FARM_MESSAGE_BYTES)
+    }
+
     pub fn farm(&self) -> FarmClient {
-        FarmServiceClient::with_interceptor(self.channel.clone(), self.bearer.clone())
-            .max_decoding_message_size(MAX_FARM_MESSAGE_BYTES)
+        FarmServiceClient::new(self.transport()).max_decoding_message_size(MAX_FARM_MESSAGE_BYTES)
     }
 
     pub fn work(&self) -> WorkClient {
-        WorkServiceClient::with_interceptor(self.channel.clone(), self.bearer.clone())
-            .max_decoding_message_size(MAX_WORK_MESSAGE_BYTES)
+        WorkServiceClient::new(self.transport()).max_decoding_message_size(MAX_WORK_MESSAGE_BYTES)
     }
 }
 
@@ -85,10 +120,15 @@ pub fn is_unreachable(status: &Status) -> bool {
     status.code() == Code::Unavailable || status.source().is_some()
 }
 
+fn deepest_cause(error: &(dyn Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    causes.last().unwrap_or(error).to_string()
+}
+
 /// A status in one line, with the deepest cause, which is the one that says "connection refused".
 pub fn describe(status: &Status) -> String {
-    match std::iter::successors(status.source(), |&error| error.source()).last() {
-        Some(cause) => cause.to_string(),
+    match status.source() {
+        Some(cause) => deepest_cause(cause),
         None if status.message().is_empty() => status.code().to_string(),
         None => status.message().to_owned(),
     }

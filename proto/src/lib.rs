@@ -5,7 +5,8 @@ mod convert;
 mod segments;
 
 pub use connection::{
-    Connection, ConnectionError, FarmClient, WorkClient, describe, is_unreachable,
+    AdminClient, Connection, ConnectionError, Credentials, FarmClient, Transport, WorkClient,
+    describe, is_unreachable,
 };
 pub use convert::{Malformed, required};
 pub use segments::{segment_ranges, to_segment};

@@ -7,9 +7,10 @@ mod upload;
 use std::time::{Duration, Instant};
 
 use bundlefarm_model::BuildId;
-use bundlefarm_proto::{Connection, FarmClient, required, v1};
+use bundlefarm_proto::{Connection, Credentials, FarmClient, required, v1};
 pub use download::Fetched;
 pub use submit::Submission;
+use tonic::transport::{Certificate, Identity};
 pub use upload::Uploaded;
 
 use crate::failure::{Exit, Failure, Result};
@@ -30,17 +31,16 @@ pub struct FarmArgs {
 
 impl FarmArgs {
     pub fn remote(&self) -> Result<Option<Connection>> {
-        let token = std::env::var("BUNDLEFARM_TOKEN").ok().filter(|token| !token.is_empty());
         let server = self.server.as_deref().filter(|server| !server.is_empty());
-        Ok(server.map(|server| Connection::new(server, token.as_deref())).transpose()?)
+        server.map(|server| Ok(Connection::with(server, credentials()?)?)).transpose()
     }
 
     pub async fn connect(&self) -> Result<Client> {
         Ok(match self.remote()? {
-            Some(connection) => Client { farm: connection.farm(), local: None },
+            Some(connection) => Client { connection, local: None },
             None => {
                 let local = LocalFarm::attach(Home::find()?).await?;
-                Client { farm: local.connection()?.farm(), local: Some(local) }
+                Client { connection: local.connection()?, local: Some(local) }
             }
         })
     }
@@ -56,15 +56,35 @@ impl FarmArgs {
     }
 }
 
+fn credentials() -> Result<Credentials> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let file = |name| variable(name).map(fs_err::read).transpose();
+    let identity = match (file("BUNDLEFARM_CLIENT_CERT")?, file("BUNDLEFARM_CLIENT_KEY")?) {
+        (Some(certificate), Some(key)) => Some(Identity::from_pem(certificate, key)),
+        (None, None) => None,
+        _ => {
+            return Err(Failure::bad_input(
+                "set both BUNDLEFARM_CLIENT_CERT and BUNDLEFARM_CLIENT_KEY, or neither",
+            ));
+        }
+    };
+    let authority = file("BUNDLEFARM_CA_CERT")?.map(Certificate::from_pem);
+    Ok(Credentials { token: variable("BUNDLEFARM_TOKEN"), authority, identity })
+}
+
 pub struct Client {
-    farm: FarmClient,
+    connection: Connection,
     /// Keeps the local farm running.
     local: Option<LocalFarm>,
 }
 
 impl Client {
     pub fn rpc(&self) -> FarmClient {
-        self.farm.clone()
+        self.connection.farm()
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.connection
     }
 
     pub async fn build(&self, id: BuildId) -> Result<v1::Build> {
@@ -105,7 +125,7 @@ impl Client {
             tokio::time::sleep(Duration::from_millis(250)).await;
             if let Some(local) = &mut self.local {
                 local.revive().await?;
-                self.farm = local.connection()?.farm();
+                self.connection = local.connection()?;
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The command line. Each command is one file with its arguments and its handler.
 
 mod audit;
+mod audit_log;
 mod build;
 mod builds;
 mod cancel;
@@ -12,6 +13,7 @@ mod plan;
 mod scan;
 mod serve;
 mod status;
+mod token;
 mod verify;
 mod why;
 mod worker;
@@ -56,6 +58,8 @@ enum Command {
     Serve(serve::Args),
     Coordinator(coordinator::Args),
     Worker(worker::Args),
+    Token(token::Args),
+    AuditLog(audit_log::Args),
     /// The local farm's background process, which other commands start
     #[command(hide = true)]
     LocalFarm,
@@ -80,6 +84,10 @@ impl Cli {
             Command::Serve(args) => return args.run().await,
             Command::Coordinator(args) => return args.run().await,
             Command::Worker(args) => args.run(global).await,
+            Command::Token(args) => args.run(global).await,
+            Command::AuditLog(args) => args.run(global).await,
+            Command::Migrate(args) => return args.run(global).await,
+            Command::Completions(args) => args.run(),
             Command::LocalFarm => {
                 crate::service::init_logging();
                 return crate::local::run_daemon(Home::find()?).await.map(|()| Exit::Done);

@@ -5,6 +5,8 @@
 
 mod support;
 
+mod access;
+mod access_walk;
 mod build;
 mod checkouts;
 mod cluster;
@@ -15,5 +17,6 @@ mod healing;
 mod local_farm;
 mod planning;
 mod queue;
+mod tls;
 mod unityfs;
 mod unreal;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bundlefarm_model::{BuildId, Digest};
+use bundlefarm_model::Digest;
 use bundlefarm_proto::v1::farm_service_server::FarmService;
 use bundlefarm_proto::{PAGE_BYTES, v1};
 use futures::TryStreamExt;
@@ -11,6 +11,7 @@ use prost::Message;
 use tonic::{Request, Streaming};
 
 use super::{Messages, Outbox, Reply, answered, streamed};
+use crate::access::Caller;
 use crate::error::{FarmError, Result};
 use crate::signals::Signal;
 use crate::{Farm, builds, database, intake, outputs, queue, sources};
@@ -34,14 +35,18 @@ impl FarmService for FarmApi {
         &self,
         request: Request<Streaming<v1::SubmitRequest>>,
     ) -> Reply<Self::SubmitStream> {
-        streamed(&self.farm, |farm, outbox| intake::submit(farm, request.into_inner(), outbox))
+        let caller = Caller::of(&request);
+        streamed(&self.farm, |farm, outbox| {
+            intake::submit(farm, caller, request.into_inner(), outbox)
+        })
     }
 
     async fn upload_sources(
         &self,
         request: Request<Streaming<v1::UploadSourcesRequest>>,
     ) -> Reply<v1::UploadSourcesResponse> {
-        answered(upload_sources(self.farm.clone(), request.into_inner())).await
+        answered(upload_sources(self.farm.clone(), Caller::of(&request), request.into_inner()))
+            .await
     }
 
     async fn get_build(
@@ -50,7 +55,8 @@ impl FarmService for FarmApi {
     ) -> Reply<v1::GetBuildResponse> {
         let farm = self.farm.clone();
         answered(async move {
-            let build = builds::get(&farm.pool, request.get_ref().id.parse()?).await?;
+            let (id, _) = Caller::of(&request).build(&farm.pool, &request.get_ref().id).await?;
+            let build = builds::get(&farm.pool, id).await?;
             Ok(v1::GetBuildResponse { build: Some(build) })
         })
         .await
@@ -60,20 +66,25 @@ impl FarmService for FarmApi {
         &self,
         request: Request<v1::WatchBuildRequest>,
     ) -> Reply<Self::WatchBuildStream> {
-        streamed(&self.farm, |farm, outbox| watch_build(farm, request.into_inner(), outbox))
+        streamed(&self.farm, |farm, outbox| {
+            watch_build(farm, Caller::of(&request), request.into_inner(), outbox)
+        })
     }
 
     async fn list_builds(
         &self,
         request: Request<v1::ListBuildsRequest>,
     ) -> Reply<v1::ListBuildsResponse> {
-        let (farm, request) = (self.farm.clone(), request.into_inner());
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
         answered(async move {
-            let project =
-                Some(database::storable(&request.project)).filter(|name| !name.is_empty());
+            let projects = match request.project.as_str() {
+                "" => caller.projects().map(Vec::from),
+                name => Some(vec![caller.project(name)?.to_string()]),
+            };
             let limit = if request.limit == 0 { 20 } else { request.limit.min(1000) };
             Ok(v1::ListBuildsResponse {
-                builds: builds::list(&farm.pool, None, project.as_deref(), limit).await?,
+                builds: builds::list(&farm.pool, None, projects.as_deref(), limit).await?,
             })
         })
         .await
@@ -83,7 +94,9 @@ impl FarmService for FarmApi {
         &self,
         request: Request<v1::ListBundlesRequest>,
     ) -> Reply<Self::ListBundlesStream> {
-        streamed(&self.farm, |farm, outbox| list_bundles(farm, request.into_inner(), outbox))
+        streamed(&self.farm, |farm, outbox| {
+            list_bundles(farm, Caller::of(&request), request.into_inner(), outbox)
+        })
     }
 
     async fn cancel_build(
@@ -92,7 +105,7 @@ impl FarmService for FarmApi {
     ) -> Reply<v1::CancelBuildResponse> {
         let farm = self.farm.clone();
         answered(async move {
-            let id = request.get_ref().id.parse()?;
+            let (id, _) = Caller::of(&request).build(&farm.pool, &request.get_ref().id).await?;
             let changed = queue::cancel(&farm.pool, id).await?;
             Ok(v1::CancelBuildResponse { build: Some(builds::get(&farm.pool, id).await?), changed })
         })
@@ -103,26 +116,32 @@ impl FarmService for FarmApi {
         &self,
         request: Request<v1::VerifyBuildRequest>,
     ) -> Reply<v1::VerifyBuildResponse> {
-        let (farm, request) = (self.farm.clone(), request.into_inner());
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
         answered(async move {
-            let bundles = queue::verify(&farm.pool, request.id.parse()?, request.all).await?;
+            let (id, _) = caller.build(&farm.pool, &request.id).await?;
+            let bundles = queue::verify(&farm.pool, id, request.all).await?;
             Ok(v1::VerifyBuildResponse { bundles: bundles as u32 })
         })
         .await
     }
 
     async fn download(&self, request: Request<v1::DownloadRequest>) -> Reply<Self::DownloadStream> {
-        streamed(&self.farm, |farm, outbox| download(farm, request.into_inner(), outbox))
+        streamed(&self.farm, |farm, outbox| {
+            download(farm, Caller::of(&request), request.into_inner(), outbox)
+        })
     }
 }
 
 async fn upload_sources(
     farm: Arc<Farm>,
+    caller: Caller,
     mut requests: Streaming<v1::UploadSourcesRequest>,
 ) -> Result<v1::UploadSourcesResponse> {
     let mut next = requests.message().await?;
     if let Some(first) = &next {
-        let project = database::ensure_project(&farm.pool, &first.project.parse()?).await?;
+        let project =
+            database::ensure_project(&farm.pool, &caller.project(&first.project)?).await?;
         let mut receiver = sources::Receiver::new(farm.pool.clone(), farm.store.clone(), project);
         while let Some(request) = next {
             for piece in request.pieces {
@@ -137,10 +156,11 @@ async fn upload_sources(
 
 async fn watch_build(
     farm: Arc<Farm>,
+    caller: Caller,
     request: v1::WatchBuildRequest,
     outbox: Outbox<v1::WatchBuildResponse>,
 ) -> Result<()> {
-    let id: BuildId = request.id.parse()?;
+    let (id, _) = caller.build(&farm.pool, &request.id).await?;
     let mut settled = farm.signals.subscribe(Signal::BuildSettled);
     loop {
         let started = tokio::time::Instant::now();
@@ -158,11 +178,11 @@ async fn watch_build(
 
 async fn list_bundles(
     farm: Arc<Farm>,
+    caller: Caller,
     request: v1::ListBundlesRequest,
     outbox: Outbox<v1::ListBundlesResponse>,
 ) -> Result<()> {
-    let id: BuildId = request.build_id.parse()?;
-    builds::project_of(&farm.pool, id).await?;
+    let (id, _) = caller.build(&farm.pool, &request.build_id).await?;
     let mut bundles = std::pin::pin!(builds::bundles(&farm.pool, id, request.with_contents));
     let (mut page, mut bytes) = (Vec::new(), 0);
     while let Some(bundle) = bundles.try_next().await? {
@@ -197,11 +217,12 @@ fn entries_of(mut bundle: v1::Bundle) -> Vec<v1::Bundle> {
 
 async fn download(
     farm: Arc<Farm>,
+    caller: Caller,
     request: v1::DownloadRequest,
     outbox: Outbox<v1::DownloadResponse>,
 ) -> Result<()> {
+    let project = database::find_project(&farm.pool, &caller.project(&request.project)?).await?;
     let digest = Digest::try_from(request.digest.as_slice())?;
-    let project = database::find_project(&farm.pool, &request.project.parse()?).await?;
     let project = project.ok_or(FarmError::NoSuchOutput(digest))?;
     let location = outputs::locate(&farm, project, digest).await?;
     let mut content = farm.store.read(location.clone());

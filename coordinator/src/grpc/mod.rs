@@ -1,10 +1,12 @@
 //! The gRPC services: parse a request, call the module that does the work.
 
+mod admin;
 mod farm;
 mod work;
 
 use std::sync::Arc;
 
+pub(crate) use admin::AdminApi;
 pub(crate) use farm::FarmApi;
 use futures::StreamExt;
 use futures::stream::BoxStream;

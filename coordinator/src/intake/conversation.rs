@@ -14,10 +14,11 @@ use tonic::Streaming;
 use super::catalog;
 use super::schedule::{Schedule, Selection};
 use super::snapshot::{self, Segment};
+use crate::access::Caller;
 use crate::error::{FarmError, Result};
 use crate::grpc::Outbox;
 use crate::queue::{self, NewBuild};
-use crate::{Farm, database, sources};
+use crate::{Farm, admission, database, sources};
 
 const MAX_ASSETS: usize = 5_000_000;
 const MAX_SEGMENTS: usize = 500_000;
@@ -31,6 +32,7 @@ struct Conversation {
 
 pub(crate) async fn submit(
     farm: Arc<Farm>,
+    caller: Caller,
     requests: Streaming<v1::SubmitRequest>,
     answers: Outbox<v1::SubmitResponse>,
 ) -> Result<()> {
@@ -41,7 +43,7 @@ pub(crate) async fn submit(
         mode => mode.parse()?,
     };
     let selection = Selection::new(&options.only, options.allow_lfs_pointers)?;
-    let project = database::ensure_project(&farm.pool, &options.project.parse()?).await?;
+    let project = admission::admit(&farm.pool, &caller, &options.project).await?;
     let bodies = client.segments(&farm, project, &segment_digests).await?;
 
     let (graph, segments, rules, rules_json, schedule) = spawn_blocking(move || {

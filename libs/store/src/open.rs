@@ -22,6 +22,11 @@ impl Store {
     /// Opens `file://`, `s3://`, `gs://` or `az://`. Credentials and endpoints come from the
     /// environment variables that each cloud's own tools read.
     pub fn open(url: &str) -> Result<Self, StoreError> {
+        if Url::parse(url).is_ok_and(|url| url.password().is_some()) {
+            let problem =
+                "cannot hold a password; credentials come from the environment".to_owned();
+            return Err(StoreError::BadUrl { url: "URL".to_owned(), problem });
+        }
         let bad = |problem: String| StoreError::BadUrl { url: url.to_owned(), problem };
         let expected = || bad("is not a file://, s3://, gs:// or az:// URL".to_owned());
         let parsed = Url::parse(url).map_err(|_| expected())?;

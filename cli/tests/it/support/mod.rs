@@ -1,3 +1,4 @@
+mod access;
 mod cluster;
 mod database;
 mod sandbox;
@@ -7,10 +8,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use access::{ADMIN_TOKEN, http};
 pub use cluster::{Cluster, HandWorker, Minio};
 pub use database::Database;
 use rand::{RngCore, SeedableRng};
-pub use sandbox::{Running, Sandbox};
+pub use sandbox::{Outcome, Running, Sandbox};
 use serde_json::Value;
 
 pub fn repository() -> &'static Path {
@@ -167,10 +169,5 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 
 /// Status code and body of a GET.
 pub fn http_get(server: &str, path: &str) -> Option<(u16, String)> {
-    use std::io::Write;
-    let address = server.trim_start_matches("http://");
-    let (mut stream, mut answer) = (std::net::TcpStream::connect(address).ok()?, String::new());
-    write!(stream, "GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").ok()?;
-    stream.read_to_string(&mut answer).ok()?;
-    Some((answer.split(' ').nth(1)?.parse().ok()?, answer.split_once("\r\n\r\n")?.1.to_owned()))
+    http(server, "GET", path, &[])
 }

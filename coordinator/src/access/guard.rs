@@ -1,0 +1,186 @@
+//! The one check that every request passes before it reaches a handler.
+
+use std::net::IpAddr;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::Method;
+use axum::http::header::AUTHORIZATION;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use sqlx::PgPool;
+use tonic::Status;
+use tonic::transport::server::{TcpConnectInfo, TlsConnectInfo};
+
+use super::{Access, Caller, DEFAULT_RATE_LIMIT, Need, Role, TokenAccess, browser, tokens};
+use crate::error::{FarmError, Result};
+
+/// A caller may spend this many seconds' worth of calls at once.
+const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
+/// Beyond this many, idle callers are forgotten.
+const CALLERS_REMEMBERED: usize = 10_000;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Spender {
+    Token(Arc<str>),
+    Address(Option<IpAddr>),
+}
+
+pub(crate) struct Gate {
+    access: Access,
+    pool: PgPool,
+    limiter: DefaultKeyedRateLimiter<Spender>,
+}
+
+pub(crate) async fn guard(
+    State(gate): State<Arc<Gate>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let is_grpc = is_grpc(&request);
+    match gate.admit(Credentials::of(&request)).await {
+        Ok(caller) => {
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
+        Err(refusal) if is_grpc => Status::from(refusal).into_http(),
+        Err(refusal) => refusal.into_response(),
+    }
+}
+
+fn is_grpc(request: &Request) -> bool {
+    let path = request.uri().path();
+    path.starts_with("/bundlefarm.") || path.starts_with("/grpc.")
+}
+
+/// What the gate needs to know of a request.
+struct Credentials {
+    need: Need,
+    secret: Option<String>,
+    address: Option<IpAddr>,
+    has_certificate: bool,
+    to_loopback: bool,
+    cross_site: bool,
+}
+
+impl Credentials {
+    fn of(request: &Request) -> Self {
+        let bearer = browser::header(request, AUTHORIZATION)
+            .and_then(|header| header.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, secret)| secret);
+        let (need, secret) = if is_grpc(request) {
+            (Need::of(request.uri().path()), bearer)
+        } else {
+            let route = request.extensions().get().map_or("", MatchedPath::as_str);
+            let method = Some(request.method()).filter(|&method| method != Method::HEAD);
+            let call = format!("{} {route}", method.unwrap_or(&Method::GET));
+            (Need::of(&call), bearer.or_else(|| browser::cookie(request)))
+        };
+        let tls = request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>();
+        let tcp = tls.map(TlsConnectInfo::get_ref).or_else(|| request.extensions().get());
+        Self {
+            need,
+            secret: secret.filter(|secret| !secret.trim().is_empty()).map(str::to_owned),
+            address: tcp.and_then(TcpConnectInfo::remote_addr).map(|address| address.ip()),
+            has_certificate: tls.is_some_and(|tls| tls.peer_certs().is_some()),
+            to_loopback: browser::is_addressed_to_loopback(request),
+            cross_site: browser::is_cross_site_change(request),
+        }
+    }
+}
+
+fn forbidden<T>(reason: impl Into<String>) -> Result<T> {
+    Err(FarmError::Forbidden(reason.into()))
+}
+
+impl Gate {
+    pub(crate) fn new(access: Access, pool: PgPool) -> Arc<Self> {
+        let rate = match &access {
+            Access::Tokens(tokens) => tokens.rate_limit,
+            Access::Private | Access::Open => DEFAULT_RATE_LIMIT,
+        };
+        let quota = Quota::per_second(rate).allow_burst(rate.saturating_mul(BURST_SECONDS));
+        Arc::new(Self { access, pool, limiter: RateLimiter::keyed(quota) })
+    }
+
+    async fn admit(&self, credentials: Credentials) -> Result<Caller> {
+        if credentials.cross_site {
+            return forbidden("a page of another site may not change anything here");
+        }
+        let Some(role) = credentials.need.role() else {
+            return Ok(Caller::for_every_project("anonymous", &[]));
+        };
+        match &self.access {
+            Access::Private => {
+                Ok(Caller { is_owner: true, ..Caller::for_every_project("local", &[Role::Admin]) })
+            }
+            Access::Open if credentials.to_loopback => {
+                Ok(Caller::for_every_project("anonymous", &[Role::Admin]))
+            }
+            Access::Open => forbidden("this farm answers only to localhost or a loopback address"),
+            Access::Tokens(access) => self.admit_by_token(access, role, credentials).await,
+        }
+    }
+
+    async fn admit_by_token(
+        &self,
+        access: &TokenAccess,
+        role: Role,
+        credentials: Credentials,
+    ) -> Result<Caller> {
+        let holder = match &credentials.secret {
+            Some(secret) => self.identify(access, secret).await,
+            None => Err(FarmError::Unauthenticated("this needs a token; set BUNDLEFARM_TOKEN")),
+        };
+        let spender = match &holder {
+            Ok(caller) if role == Role::Worker && caller.has(role) => None,
+            Ok(caller) => Some(Spender::Token(caller.name.clone())),
+            Err(_) => Some(Spender::Address(credentials.address)),
+        };
+        if spender.is_some_and(|spender| !self.spend(&spender)) {
+            return Err(FarmError::TooManyCalls(access.rate_limit.get()));
+        }
+        // A cookie from another farm on this machine must not hide what needs no token.
+        let open = access.open_reads && role == Role::Read && credentials.to_loopback;
+        let caller = match holder {
+            Err(FarmError::Unauthenticated(_)) if open => {
+                Caller::for_every_project("anonymous", &[Role::Read])
+            }
+            holder => holder?,
+        };
+        if !caller.has(role) {
+            forbidden(format!("the token does not allow this; it needs the role {role}"))
+        } else if matches!(credentials.need, Need::Farm(_)) && caller.projects.is_some() {
+            forbidden("the token does not allow this; it needs one for every project")
+        } else if role == Role::Worker && access.worker_certificates && !credentials.has_certificate
+        {
+            forbidden(
+                "workers need a client certificate here; \
+                 set BUNDLEFARM_CLIENT_CERT and BUNDLEFARM_CLIENT_KEY",
+            )
+        } else {
+            Ok(caller)
+        }
+    }
+
+    /// Only hashes are compared, so the time taken says nothing about a secret.
+    async fn identify(&self, access: &TokenAccess, secret: &str) -> Result<Caller> {
+        let hash = tokens::hash(secret);
+        let given = access.given.iter().filter(|given| given.hash == hash);
+        let roles: Vec<Role> = given.map(|given| given.role).collect();
+        match roles.first() {
+            Some(role) => Ok(Caller::for_every_project(&format!("environment:{role}"), &roles)),
+            None => tokens::holder(&self.pool, secret).await,
+        }
+    }
+
+    fn spend(&self, spender: &Spender) -> bool {
+        if self.limiter.len() > CALLERS_REMEMBERED {
+            self.limiter.retain_recent();
+        }
+        self.limiter.check_key(spender).is_ok()
+    }
+}

@@ -1,0 +1,72 @@
+//! Who may call what.
+//!
+//! The [`guard`] stands before every route and lets a call through only with the role that
+//! [`policy`] names. The handler then asks the [`Caller`] about the project that the call is for.
+
+mod browser;
+mod caller;
+mod guard;
+mod policy;
+pub(crate) mod tokens;
+
+use std::num::NonZeroU32;
+
+use bundlefarm_model::Digest;
+pub(crate) use caller::Caller;
+pub(crate) use guard::{Gate, guard};
+pub use policy::{Need, RULES};
+
+pub const DEFAULT_RATE_LIMIT: NonZeroU32 = NonZeroU32::new(5000).unwrap();
+
+bundlefarm_model::word_enum!(Role, "role", {
+    Read = "read",
+    Submit = "submit",
+    Publish = "publish",
+    Worker = "worker",
+    Admin = "admin",
+});
+
+impl Role {
+    fn includes(self, other: Self) -> bool {
+        self == other
+            || matches!(
+                (self, other),
+                (Self::Admin, _) | (Self::Submit | Self::Publish, Self::Read)
+            )
+    }
+}
+
+/// How one listener decides.
+#[derive(Clone)]
+pub enum Access {
+    /// The local farm's socket, which only its owner can open.
+    Private,
+    /// Anyone on this machine.
+    Open,
+    Tokens(TokenAccess),
+}
+
+#[derive(Clone)]
+pub struct TokenAccess {
+    /// Taken besides those in the database.
+    pub given: Vec<GivenToken>,
+    /// Reading needs no token, on this machine.
+    pub open_reads: bool,
+    /// Workers must also show a client certificate, which the listener has verified.
+    pub worker_certificates: bool,
+    /// Calls a second for each token. Workers' calls are not counted.
+    pub rate_limit: NonZeroU32,
+}
+
+/// A token that the operator chose, for every project.
+#[derive(Clone)]
+pub struct GivenToken {
+    role: Role,
+    hash: Digest,
+}
+
+impl GivenToken {
+    pub fn new(role: Role, secret: &str) -> Self {
+        Self { role, hash: tokens::hash(secret) }
+    }
+}

@@ -1,0 +1,53 @@
+//! The role that each call needs. Whatever is not listed here needs `admin`.
+
+use super::Role;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Nothing,
+    /// The role. The handler checks the project with the [`Caller`](super::Caller).
+    Project(Role),
+    /// The role, from a token that is not limited to some projects.
+    Farm(Role),
+    /// The role. The answer holds nothing of any project.
+    Role(Role),
+}
+
+const READ: Need = Need::Project(Role::Read);
+const SUBMIT: Need = Need::Project(Role::Submit);
+const WORK: Need = Need::Farm(Role::Worker);
+
+/// By gRPC method, by gRPC service (ending in `/`), or by HTTP method and route.
+pub const RULES: &[(&str, Need)] = &[
+    ("GET /healthz", Need::Nothing),
+    ("GET /readyz", Need::Nothing),
+    ("/grpc.health.v1.Health/", Need::Nothing),
+    ("/grpc.reflection.v1.ServerReflection/", Need::Role(Role::Read)),
+    ("/grpc.reflection.v1alpha.ServerReflection/", Need::Role(Role::Read)),
+    ("/bundlefarm.v1.WorkService/", WORK),
+    ("/bundlefarm.v1.FarmService/Submit", SUBMIT),
+    ("/bundlefarm.v1.FarmService/UploadSources", SUBMIT),
+    ("/bundlefarm.v1.FarmService/CancelBuild", SUBMIT),
+    ("/bundlefarm.v1.FarmService/VerifyBuild", SUBMIT),
+    ("/bundlefarm.v1.FarmService/GetBuild", READ),
+    ("/bundlefarm.v1.FarmService/WatchBuild", READ),
+    ("/bundlefarm.v1.FarmService/ListBuilds", READ),
+    ("/bundlefarm.v1.FarmService/ListBundles", READ),
+    ("/bundlefarm.v1.FarmService/Download", READ),
+];
+
+impl Need {
+    /// Of a gRPC path, or of an HTTP method and route such as `GET /readyz`.
+    pub fn of(call: &str) -> Self {
+        let service = call.rfind('/').filter(|_| call.starts_with('/')).map(|end| &call[..=end]);
+        let rule = |name: &str| RULES.iter().find(|rule| rule.0 == name);
+        rule(call).or_else(|| rule(service?)).map_or(Self::Farm(Role::Admin), |rule| rule.1)
+    }
+
+    pub fn role(self) -> Option<Role> {
+        match self {
+            Self::Nothing => None,
+            Self::Project(role) | Self::Farm(role) | Self::Role(role) => Some(role),
+        }
+    }
+}
