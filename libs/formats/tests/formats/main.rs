@@ -7,6 +7,7 @@ mod damage;
 mod determinism;
 mod diff;
 mod engines;
+mod find;
 mod support;
 mod write_errors;
 mod zip;

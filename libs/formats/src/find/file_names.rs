@@ -1,0 +1,80 @@
+//! What a file's name says about it.
+
+use std::collections::BTreeSet;
+
+use bundlefarm_model::AssetPath;
+
+const UNREAL_SET: [&str; 4] = ["pak", "sig", "ucas", "utoc"];
+
+fn has_extension(file: &AssetPath, extensions: &[&str]) -> bool {
+    extensions.iter().any(|extension| file.extension().eq_ignore_ascii_case(extension))
+}
+
+pub(super) fn has_bundle_extension(file: &AssetPath) -> bool {
+    has_extension(file, &UNREAL_SET)
+        || has_extension(file, &["ab", "assetbundle", "bundle", "pck", "unity3d", "zip"])
+}
+
+/// It tells of bundles, or of the build that made them.
+pub(super) fn is_companion(file: &AssetPath) -> bool {
+    const NAMES: [&str; 5] = ["license", "link.xml", "manifest.json", "md5sums", "settings.json"];
+    const STARTS: [&str; 6] = [
+        "addressables_content_state",
+        "buildlayout",
+        "buildlogtep",
+        "buildmanifest",
+        "manifest_",
+        "readme",
+    ];
+    let name = file.file_name().to_ascii_lowercase();
+    let is_catalog = name.starts_with("catalog") && has_extension(file, &["bin", "json"])
+        || name == "catalog.bundle";
+    is_catalog
+        || has_extension(file, &["hash", "log", "manifest", "meta"])
+        || NAMES.contains(&name.as_str())
+        || STARTS.iter().any(|start| name.starts_with(start)) && !has_bundle_extension(file)
+        || file.as_str().split('/').any(|part| part.starts_with('.'))
+}
+
+/// What the files of one bundle have in common: for Unreal's, the path without its extension.
+pub(super) fn set_of<'a>(file: &'a AssetPath, all: &BTreeSet<AssetPath>) -> &'a str {
+    let stem = file.as_str().rsplit_once('.').map(|(stem, _)| stem);
+    let Some(stem) = stem.filter(|stem| has_extension(file, &UNREAL_SET) && !stem.is_empty())
+    else {
+        return file.as_str();
+    };
+    // A large IoStore container goes on in name_s1.ucas, which has no table of its own.
+    let has_table = |stem: &str| all.contains(format!("{stem}.utoc").as_str());
+    match stem.rsplit_once("_s").filter(|_| has_extension(file, &["ucas"])) {
+        Some((first, part))
+            if part.parse::<u32>().is_ok() && has_table(first) && !has_table(stem) =>
+        {
+            first
+        }
+        _ => stem,
+    }
+}
+
+/// Short runs count only if they mix digits and letters, as no date or version number does.
+pub(super) fn is_hash(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    let is_mixed = 0 < digits && digits < text.len();
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && (text.len() >= 16 || text.len() >= 8 && is_mixed)
+}
+
+/// Drops the last hash that follows `_`, `-` or `.` and ends the file name or precedes a dot.
+pub(super) fn without_hash(path: &str) -> String {
+    let name_at = path.rfind('/').map_or(0, |slash| slash + 1);
+    let separators = path.rmatch_indices(['_', '-', '.']).take_while(|&(at, _)| at > name_at);
+    let mut end = path.len();
+    for (at, separator) in separators {
+        if at < end && is_hash(&path[at + 1..end]) {
+            return format!("{}{}", &path[..at], &path[end..]);
+        }
+        if separator == "." {
+            end = at;
+        }
+    }
+    path.to_owned()
+}
