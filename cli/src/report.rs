@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use bundlefarm_model::{BuildState, BundleState, Verdict};
+use bundlefarm_model::{BuildState, BundleDiff, BundleState, Verdict};
 use bundlefarm_proto::v1;
 use serde::Serialize;
 
@@ -12,6 +12,7 @@ use crate::output::{self, counted};
 
 /// Of each kind, in a summary. JSON has them all.
 const PROBLEMS_SHOWN: usize = 10;
+const ENTRIES_SHOWN: usize = 3;
 
 #[derive(Serialize)]
 pub struct BuildLine {
@@ -59,6 +60,9 @@ pub struct BuildReport {
     pub notes: Vec<String>,
     pub stalls: Vec<String>,
     pub bundles: Vec<BundleLine>,
+    /// Made by another run on the same inputs, but not by this build's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing_bundles: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -72,6 +76,22 @@ pub struct BundleLine {
     pub verified_by: Option<String>,
     pub size: Option<u64>,
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+}
+
+#[derive(Serialize)]
+pub struct Explanation {
+    pub variation: Option<String>,
+    pub finding: Option<String>,
+    pub diff: Option<BundleDiff>,
+}
+
+impl From<v1::Explanation> for Explanation {
+    /// A diff that only a newer version can read is left out, rather than the whole report.
+    fn from(v1::Explanation { variation, finding, diff }: v1::Explanation) -> Self {
+        Self { variation, finding, diff: diff.and_then(|diff| serde_json::from_str(&diff).ok()) }
+    }
 }
 
 impl BuildReport {
@@ -85,8 +105,9 @@ impl BuildReport {
                 verdict: bundle.verdict.parse()?,
                 built_by: bundle.built_by.clone(),
                 verified_by: bundle.verified_by.clone(),
-                size: bundle.content.as_ref().map(|content| content.size),
+                size: bundle.total_size(),
                 error: bundle.error.clone(),
+                explanation: bundle.explanation.clone().map(Into::into),
             })
         };
         Ok(Self {
@@ -94,6 +115,7 @@ impl BuildReport {
             uploaded: None,
             notes: build.notes.clone(),
             stalls: build.stalls.clone(),
+            missing_bundles: build.missing_bundles.clone(),
             bundles: bundles.iter().map(line).collect::<Result<_>>()?,
         })
     }
@@ -104,10 +126,18 @@ impl BuildReport {
             .filter(move |bundle| bundle.state == BundleState::Built && bundle.verdict == verdict)
     }
 
+    /// Each bundle that makes the build unstable, with what is known of the reason.
+    pub fn instabilities(&self) -> Vec<(&str, String)> {
+        let unstable =
+            self.with(Verdict::Unstable).map(|bundle| (&*bundle.name, bundle.instability()));
+        let why = "another run on the same inputs made it, and this one did not";
+        unstable.chain(self.missing_bundles.iter().map(|name| (&**name, why.to_owned()))).collect()
+    }
+
     pub fn exit(&self, allow_unstable: bool) -> Exit {
         if self.build.state != BuildState::Succeeded || self.build.failed > 0 {
             Exit::Failed
-        } else if !allow_unstable && self.with(Verdict::Unstable).next().is_some() {
+        } else if !allow_unstable && !self.instabilities().is_empty() {
             Exit::Unstable
         } else {
             Exit::Done
@@ -150,11 +180,9 @@ impl BuildReport {
             .iter()
             .filter_map(|bundle| Some(format!("{}: {}", bundle.name, bundle.error.as_ref()?)));
         write_some(out, "failed", failed.collect())?;
-        write_some(
-            out,
-            "unstable",
-            self.with(Verdict::Unstable).map(BundleLine::instability).collect(),
-        )?;
+        let unstable = self.instabilities().into_iter();
+        let unstable = unstable.map(|(name, why)| format!("{name}: {}", why.replace('\n', "\n  ")));
+        write_some(out, "unstable", unstable.collect())?;
         write_some(out, "waiting", self.stalls.clone())?;
         write_some(out, "note", self.notes.clone())
     }
@@ -180,8 +208,25 @@ impl BundleLine {
     fn instability(&self) -> String {
         let [first, second] =
             [&self.built_by, &self.verified_by].map(|worker| worker.as_deref().unwrap_or("?"));
-        format!("{}: built on {first}, and a rebuild on {second} gave other bytes", self.name)
+        let mut lines =
+            vec![format!("built on {first}, and a rebuild on {second} gave other bytes")];
+        if let Some(Explanation { variation, finding, diff }) = &self.explanation {
+            let varies = variation.as_ref().map(|variation| format!("it varies with: {variation}"));
+            lines.extend(finding.clone().or(varies));
+            lines.extend(diff.as_ref().map(|diff| abridged(diff).to_string()));
+        }
+        lines.join("\n")
     }
+}
+
+/// The first few entries, and the first range of each.
+pub fn abridged(diff: &BundleDiff) -> BundleDiff {
+    let mut diff = diff.clone();
+    diff.omitted_entries += diff.entries.len().saturating_sub(ENTRIES_SHOWN) as u64;
+    diff.entries.truncate(ENTRIES_SHOWN);
+    diff.entries.iter_mut().for_each(|entry| entry.ranges.truncate(1));
+    diff.ranges.truncate(ENTRIES_SHOWN);
+    diff
 }
 
 fn write_some(out: &mut dyn Write, label: &str, lines: Vec<String>) -> io::Result<()> {

@@ -1,9 +1,7 @@
-//! Reading builds and their bundles.
+//! Reading builds.
 
-use bundlefarm_model::{Address, BuildId, Digest, Md5, ProjectId};
+use bundlefarm_model::{BuildId, ProjectId};
 use bundlefarm_proto::v1;
-use futures::{Stream, StreamExt};
-use sqlx::types::Json;
 use sqlx::{FromRow, PgPool};
 
 use crate::error::{FarmError, Result};
@@ -54,7 +52,7 @@ impl From<BuildRow> for v1::Build {
             level: row.level as u32,
             sources_lost: row.sources_lost,
             notes: row.notes,
-            stalls: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -78,15 +76,18 @@ pub(crate) async fn list(
                ORDER BY id DESC LIMIT $3) b
            JOIN projects p ON p.id = b.project_id
            CROSS JOIN LATERAL (
-               SELECT count(*) AS bundles,
-                   count(*) FILTER (WHERE state = 'built' AND NOT cached) AS built,
-                   count(*) FILTER (WHERE state = 'built' AND cached) AS cached,
+               SELECT coalesce(sum(bundles), 0)::int8 AS bundles,
+                   coalesce(sum(bundles) FILTER (WHERE state = 'built' AND NOT cached), 0)::int8 AS built,
+                   coalesce(sum(bundles) FILTER (WHERE state = 'built' AND cached), 0)::int8 AS cached,
                    count(*) FILTER (WHERE error IS NOT NULL) AS failed,
                    count(*) FILTER (WHERE live AND state <> 'built') AS to_build,
                    count(*) FILTER (WHERE live AND verify) AS to_verify,
                    coalesce(max(level) + 1, 0) AS levels,
                    coalesce(min(level) FILTER (WHERE live AND state <> 'built'), max(level), 0) AS level
-               FROM build_rows WHERE build_id = b.id) counts
+               FROM build_rows r, LATERAL (
+                   SELECT greatest(count(DISTINCT found_bundle), 1) AS bundles FROM outputs
+                   WHERE run_id = r.run_id AND slot = r.slot AND found_bundle <> '') found
+               WHERE build_id = b.id) counts
            ORDER BY b.id DESC"#,
     )
     .bind(id.map(|id| id.0))
@@ -101,6 +102,11 @@ pub(crate) async fn get(pool: &PgPool, id: BuildId) -> Result<v1::Build> {
     let mut build = list(pool, Some(id), None, 1).await?.pop().ok_or(FarmError::NoSuchBuild(id))?;
     if build.to_build + build.to_verify > 0 {
         build.stalls = stalls(pool, id).await?;
+    } else {
+        let missing = sqlx::query_scalar(
+            "SELECT name FROM build_missing_bundles WHERE build_id = $1 ORDER BY name",
+        );
+        build.missing_bundles = missing.bind(id.0).fetch_all(pool).await?;
     }
     Ok(build)
 }
@@ -123,79 +129,4 @@ async fn stalls(pool: &PgPool, build: BuildId) -> Result<Vec<String>> {
         format!("no worker offers {tool}, which {bundles} of the bundles need")
     };
     Ok(unoffered.into_iter().map(line).collect())
-}
-
-#[derive(FromRow)]
-struct BundleRow {
-    name: String,
-    file: String,
-    level: i32,
-    chunk: i64,
-    delivery: String,
-    state: String,
-    cached: bool,
-    verdict: String,
-    built_by: Option<String>,
-    verified_by: Option<String>,
-    error: Option<String>,
-    size: Option<i64>,
-    md5: Option<String>,
-    blake3: Option<String>,
-    crc: Option<i64>,
-    dependencies: Vec<String>,
-    assets: Vec<String>,
-    addresses: Json<Vec<Address>>,
-}
-
-impl TryFrom<BundleRow> for v1::Bundle {
-    type Error = FarmError;
-
-    fn try_from(row: BundleRow) -> Result<Self> {
-        let content = match (row.blake3, row.md5, row.size) {
-            (Some(digest), Some(md5), Some(size)) => Some(v1::Content {
-                digest: digest.parse::<Digest>()?.0.into(),
-                md5: md5.parse::<Md5>()?.0.into(),
-                size: size as u64,
-                crc: row.crc.map(|crc| crc as u32),
-            }),
-            _ => None,
-        };
-        Ok(Self {
-            name: row.name,
-            file: row.file,
-            level: row.level as u32,
-            chunk: row.chunk as u32,
-            delivery: row.delivery,
-            state: row.state,
-            cached: row.cached,
-            verdict: row.verdict,
-            built_by: row.built_by,
-            verified_by: row.verified_by,
-            error: row.error,
-            content,
-            dependencies: row.dependencies,
-            assets: row.assets,
-            addresses: row.addresses.0.into_iter().map(Into::into).collect(),
-        })
-    }
-}
-
-/// Sorted by name.
-pub(crate) fn bundles(
-    pool: &PgPool,
-    build: BuildId,
-    with_contents: bool,
-) -> impl Stream<Item = Result<v1::Bundle>> {
-    sqlx::query_as::<_, BundleRow>(
-        "SELECT name, file, level, chunk, delivery, state, cached, verdict, built_by, verified_by,
-             error, size, md5, blake3, crc,
-             CASE WHEN $2 THEN dependencies ELSE '{}' END AS dependencies,
-             CASE WHEN $2 THEN assets ELSE '{}' END AS assets,
-             CASE WHEN $2 THEN addresses ELSE '[]' END AS addresses
-         FROM build_bundles WHERE build_id = $1 ORDER BY name",
-    )
-    .bind(build.0)
-    .bind(with_contents)
-    .fetch(pool)
-    .map(|row| row?.try_into())
 }

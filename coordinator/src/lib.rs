@@ -6,6 +6,7 @@ mod access;
 mod admission;
 mod audit;
 mod builds;
+mod bundles;
 mod database;
 mod error;
 mod grpc;

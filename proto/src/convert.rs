@@ -2,7 +2,7 @@
 
 use bundlefarm_model::{
     Address, Asset, AssetKey, AssetPath, Digest, Facts, InvalidValue, Lease, ManifestBundle,
-    Reference, SourceFile,
+    ManifestFile, Reference, SourceFile,
 };
 
 use crate::v1;
@@ -180,6 +180,29 @@ impl TryFrom<v1::Bundle> for ManifestBundle {
                 .collect::<Result<_, _>>()?,
             assets: bundle.assets.iter().map(|path| path.parse()).collect::<Result<_, _>>()?,
             addresses: convert_all(bundle.addresses)?,
+            parts: convert_all(bundle.parts)?,
         })
+    }
+}
+
+impl TryFrom<v1::File> for ManifestFile {
+    type Error = Malformed;
+
+    fn try_from(file: v1::File) -> Result<Self, Malformed> {
+        let content = required(file.content, "file content")?;
+        Ok(Self {
+            file: file.path.parse()?,
+            size: content.size,
+            md5: content.md5.as_slice().try_into()?,
+            blake3: content.digest.as_slice().try_into()?,
+        })
+    }
+}
+
+impl v1::Bundle {
+    /// Of all its files; `None` until it is built.
+    pub fn total_size(&self) -> Option<u64> {
+        let parts = self.parts.iter().flat_map(|part| &part.content).map(|content| content.size);
+        Some(parts.fold(self.content.as_ref()?.size, u64::saturating_add))
     }
 }

@@ -95,6 +95,7 @@ fn write_one(
             digest: entry.digest.0.into(),
             size: entry.size,
             stored_size,
+            asset: None,
         });
     let output = v1::Output {
         slot,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use bundlefarm_model::{BundleName, Digest, Manifest, ManifestBundle};
+use bundlefarm_model::{AssetPath, Digest, Manifest, ManifestFile};
 use bundlefarm_proto::v1;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::task::{block_in_place, spawn_blocking};
@@ -16,13 +16,14 @@ use crate::progress::Progress;
 
 const AT_ONCE: usize = 8;
 const MANIFEST: &str = "manifest.json";
+const SUMS: &str = "MD5SUMS";
 /// The first failure retires a damaged copy; the next call gets another, or waits for a rebuild.
 const TRIES: usize = 3;
 
 pub enum Fetched {
     All(Manifest),
-    /// The farm no longer has this bundle's bytes and could not make them again.
-    Lost(BundleName),
+    /// The farm no longer has the bytes of this bundle or file, and could not make them again.
+    Lost(String),
 }
 
 impl Client {
@@ -30,34 +31,36 @@ impl Client {
     pub async fn download(
         &self,
         project: &str,
-        bundles: Vec<v1::Bundle>,
+        mut manifest: Manifest,
         folder: &Path,
         progress: &Progress,
     ) -> Result<Fetched> {
-        let bundles = bundles.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?;
-        let manifest = Manifest { format: Manifest::FORMAT, bundles };
+        make_way(&mut manifest)?;
         let previous = Self::previous_manifest(folder)?;
         fs_err::create_dir_all(folder)?;
         let staging = tempfile::Builder::new().prefix(".partial-").tempdir_in(folder)?;
-        progress.transfer("downloading", manifest.bundles.iter().map(|bundle| bundle.size).sum());
+        progress.transfer("downloading", manifest.files().map(|file| file.size).sum());
 
         let mut moves = Vec::new();
-        let staged = |(number, bundle): (usize, &ManifestBundle)| {
-            (staging.path().join(number.to_string()), folder.join(bundle.file.as_str()))
-        };
-        let mut fetches = stream::iter(manifest.bundles.iter().enumerate())
-            .map(|entry @ (_, bundle)| async move {
-                let (from, to) = staged(entry);
-                if holds(to.clone(), bundle).await? {
-                    return Ok((bundle, true, None));
+        let mut fetches = stream::iter(manifest.files().enumerate())
+            .map(|(number, file)| {
+                let from = staging.path().join(number.to_string());
+                let to = folder.join(file.file.as_str());
+                async move {
+                    if holds(to.clone(), &file).await? {
+                        return Ok((file, true, None));
+                    }
+                    let whole = self.fetch(project, file.blake3, &from, progress).await?;
+                    Ok::<_, Failure>((file, whole, Some((from, to))))
                 }
-                let whole = self.fetch(project, bundle, &from, progress).await?;
-                Ok::<_, Failure>((bundle, whole, Some((from, to))))
             })
             .buffer_unordered(AT_ONCE);
-        while let Some((bundle, whole, staged)) = fetches.try_next().await? {
+        while let Some((file, whole, staged)) = fetches.try_next().await? {
             if !whole {
-                return Ok(Fetched::Lost(bundle.name.clone()));
+                let bundle = manifest.bundles.iter().find(|bundle| bundle.file == file.file);
+                return Ok(Fetched::Lost(
+                    bundle.map_or(file.file.to_string(), |it| it.name.to_string()),
+                ));
             }
             moves.extend(staged);
         }
@@ -81,16 +84,16 @@ impl Client {
     }
 
     /// False if the farm has lost the bundle.
-    async fn fetch(
+    pub async fn fetch(
         &self,
         project: &str,
-        bundle: &ManifestBundle,
+        digest: Digest,
         file: &Path,
         progress: &Progress,
     ) -> Result<bool> {
         for _ in 0..TRIES {
             let request =
-                v1::DownloadRequest { project: project.to_owned(), digest: bundle.blake3.0.into() };
+                v1::DownloadRequest { project: project.to_owned(), digest: digest.0.into() };
             let (mut content, mut hasher) = (fs_err::File::create(file)?, blake3::Hasher::new());
             let mut pieces = stream::once(async {
                 self.rpc().download(request).await.map(|answer| answer.into_inner())
@@ -110,11 +113,11 @@ impl Client {
             match ended {
                 Err(status) if status.code() == Code::DataLoss => {}
                 Err(status) => return Err(status.into()),
-                Ok(_) if Digest::from(hasher.finalize()) == bundle.blake3 => return Ok(true),
+                Ok(_) if Digest::from(hasher.finalize()) == digest => return Ok(true),
                 Ok(_) => {
                     return Err(Failure::new(
                         Exit::Unreachable,
-                        format_args!("{} was damaged on its way here", bundle.file),
+                        format_args!("the bundle {digest} was damaged on its way here"),
                     ));
                 }
             }
@@ -123,14 +126,27 @@ impl Client {
     }
 }
 
-async fn holds(file: PathBuf, bundle: &ManifestBundle) -> Result<bool> {
-    if !file.metadata().is_ok_and(|found| found.is_file() && found.len() == bundle.size) {
+/// An engine's own `manifest.json` or `MD5SUMS` is kept under another name.
+fn make_way(manifest: &mut Manifest) -> Result<()> {
+    let taken: HashSet<_> = manifest.files().map(|file| file.file).collect();
+    for ManifestFile { file, .. } in &mut manifest.other_files {
+        if [MANIFEST, SUMS].iter().any(|ours| ours.eq_ignore_ascii_case(file.as_str())) {
+            while taken.contains(file) {
+                *file = AssetPath::new(&format!("{file}.original"))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn holds(file: PathBuf, wanted: &ManifestFile) -> Result<bool> {
+    if !file.metadata().is_ok_and(|found| found.is_file() && found.len() == wanted.size) {
         return Ok(false);
     }
     let hashing = spawn_blocking(move || {
         Ok::<_, Failure>(blake3::Hasher::new().update_reader(fs_err::File::open(file)?)?.finalize())
     });
-    Ok(Digest::from(hashing.await??) == bundle.blake3)
+    Ok(Digest::from(hashing.await??) == wanted.blake3)
 }
 
 /// Removes only what the previous manifest listed, and writes the new manifest last.
@@ -141,11 +157,9 @@ fn install(
     manifest: &Manifest,
     previous: Option<Manifest>,
 ) -> Result<()> {
-    let current: HashSet<_> = manifest.bundles.iter().map(|bundle| &bundle.file).collect();
-    for stale in previous
-        .iter()
-        .flat_map(|previous| &previous.bundles)
-        .filter(|old| !current.contains(&old.file))
+    let current: HashSet<_> = manifest.files().map(|file| file.file).collect();
+    for stale in
+        previous.iter().flat_map(Manifest::files).filter(|old| !current.contains(&old.file))
     {
         match fs_err::remove_file(folder.join(stale.file.as_str())) {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
@@ -156,10 +170,9 @@ fn install(
         fs_err::create_dir_all(to.parent().unwrap_or(folder))?;
         fs_err::rename(from, to)?;
     }
-    for (name, text) in [
-        ("MD5SUMS", manifest.md5sums()),
-        (MANIFEST, serde_json::to_string_pretty(manifest)? + "\n"),
-    ] {
+    for (name, text) in
+        [(SUMS, manifest.md5sums()), (MANIFEST, serde_json::to_string_pretty(manifest)? + "\n")]
+    {
         fs_err::write(staging.join(name), text)?;
         fs_err::rename(staging.join(name), folder.join(name))?;
     }

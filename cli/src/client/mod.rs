@@ -1,6 +1,7 @@
 //! Talking to a farm, local or remote.
 
 mod download;
+mod listing;
 mod submit;
 mod upload;
 
@@ -90,24 +91,6 @@ impl Client {
     pub async fn build(&self, id: BuildId) -> Result<v1::Build> {
         let answer = self.rpc().get_build(v1::GetBuildRequest { id: id.to_string() }).await?;
         Ok(required(answer.into_inner().build, "build")?)
-    }
-
-    pub async fn bundles(&self, id: BuildId, with_contents: bool) -> Result<Vec<v1::Bundle>> {
-        let request = v1::ListBundlesRequest { build_id: id.to_string(), with_contents };
-        let mut pages = self.rpc().list_bundles(request).await?.into_inner();
-        let mut bundles: Vec<v1::Bundle> = Vec::new();
-        while let Some(page) = pages.message().await? {
-            for entry in page.bundles {
-                match bundles.last_mut().filter(|last| last.name == entry.name) {
-                    Some(continued) => {
-                        continued.assets.extend(entry.assets);
-                        continued.addresses.extend(entry.addresses);
-                    }
-                    None => bundles.push(entry),
-                }
-            }
-        }
-        Ok(bundles)
     }
 
     /// Follows a build until nothing in it is left to do, across restarts of the farm.

@@ -119,12 +119,13 @@ impl Args {
             } else {
                 client.wait(id, progress).await?
             };
-            let bundles = client.bundles(id, self.out.is_some()).await?;
+            let bundles = client.bundles(id, false).await?;
             let report =
                 BuildReport { uploaded: Some(uploaded), ..BuildReport::new(&build, &bundles)? };
             let lost = match &self.out {
                 Some(out) if report.build.state == BuildState::Succeeded => {
-                    match client.download(&build.project, bundles, out, progress).await? {
+                    let manifest = client.manifest(id).await?;
+                    match client.download(&build.project, manifest, out, progress).await? {
                         Fetched::All(_) => return Ok(report),
                         Fetched::Lost(bundle) => format!("the store has lost the bundle {bundle}"),
                     }

@@ -28,11 +28,13 @@ impl Args {
                 format_args!("build {id} has no complete set of bundles; its state is: {state}"),
             ));
         }
-        let bundles = client.bundles(id, true).await?;
+        let bundles = client.bundles(id, false).await?;
         for bundle in bundles.iter().filter(|bundle| bundle.verdict == Verdict::Unstable.as_str()) {
             output::remark(format_args!("warning: {} is unstable", bundle.name));
         }
-        let fetched = client.download(&build.project, bundles, &self.dir, &Progress::new()).await?;
+        let manifest = client.manifest(id).await?;
+        let fetched =
+            client.download(&build.project, manifest, &self.dir, &Progress::new()).await?;
         match fetched {
             Fetched::Lost(bundle) => {
                 let problem = format!(

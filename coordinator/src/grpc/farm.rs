@@ -14,7 +14,7 @@ use super::{Messages, Outbox, Reply, answered, streamed};
 use crate::access::Caller;
 use crate::error::{FarmError, Result};
 use crate::signals::Signal;
-use crate::{Farm, builds, database, intake, outputs, queue, sources};
+use crate::{Farm, builds, bundles, database, intake, outputs, queue, sources};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 /// Of one bundle's assets or addresses in one entry: under 4 MiB even at the longest paths.
@@ -183,19 +183,27 @@ async fn list_bundles(
     outbox: Outbox<v1::ListBundlesResponse>,
 ) -> Result<()> {
     let (id, _) = caller.build(&farm.pool, &request.build_id).await?;
-    let mut bundles = std::pin::pin!(builds::bundles(&farm.pool, id, request.with_contents));
+    let page_of = |bundles| v1::ListBundlesResponse { bundles, other_files: Vec::new() };
     let (mut page, mut bytes) = (Vec::new(), 0);
-    while let Some(bundle) = bundles.try_next().await? {
+    for bundle in bundles::list(&farm.pool, id, request.with_contents).await? {
         for entry in entries_of(bundle) {
             bytes += entry.encoded_len();
             page.push(entry);
             if bytes >= PAGE_BYTES {
-                outbox.send(v1::ListBundlesResponse { bundles: std::mem::take(&mut page) }).await?;
+                outbox.send(page_of(std::mem::take(&mut page))).await?;
                 bytes = 0;
             }
         }
     }
-    outbox.send(v1::ListBundlesResponse { bundles: page }).await
+    outbox.send(page_of(page)).await?;
+    if request.with_contents {
+        for files in bundles::other_files(&farm.pool, id).await?.chunks(CONTENTS_PER_ENTRY) {
+            outbox
+                .send(v1::ListBundlesResponse { bundles: Vec::new(), other_files: files.into() })
+                .await?;
+        }
+    }
+    Ok(())
 }
 
 /// The bundle itself if it is small, else with its contents spread over further entries.

@@ -11,15 +11,31 @@ pub struct Manifest {
     pub format: u32,
     /// Sorted by name.
     pub bundles: Vec<ManifestBundle>,
+    /// Catalogs and the like, which an engine wrote beside the bundles.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub other_files: Vec<ManifestFile>,
 }
 
 impl Manifest {
     pub const FORMAT: u32 = 1;
 
+    /// Every file that it lists.
+    pub fn files(&self) -> impl Iterator<Item = ManifestFile> {
+        self.bundles.iter().flat_map(ManifestBundle::files).chain(self.other_files.iter().cloned())
+    }
+
     /// As `md5sum -c` reads it.
     pub fn md5sums(&self) -> String {
-        self.bundles.iter().map(|bundle| format!("{}  {}\n", bundle.md5, bundle.file)).collect()
+        self.files().map(|file| format!("{}  {}\n", file.md5, file.file)).collect()
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ManifestFile {
+    pub file: AssetPath,
+    pub size: u64,
+    pub md5: Md5,
+    pub blake3: Digest,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +55,18 @@ pub struct ManifestBundle {
     pub assets: Vec<AssetPath>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub addresses: Vec<Address>,
+    /// Its files besides `file`, such as a pak's `.utoc` and `.ucas`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parts: Vec<ManifestFile>,
+}
+
+impl ManifestBundle {
+    /// `file`, then the parts.
+    pub fn files(&self) -> impl Iterator<Item = ManifestFile> {
+        let Self { size, md5, blake3, .. } = *self;
+        let first = ManifestFile { file: self.file.clone(), size, md5, blake3 };
+        std::iter::once(first).chain(self.parts.iter().cloned())
+    }
 }
 
 word_enum!(
