@@ -27,4 +27,8 @@ CREATE TABLE audit_records (
 CREATE FUNCTION rfc3339(moment timestamptz) RETURNS text LANGUAGE sql STABLE
 RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"');
 
+-- For the limit on queued builds, and for metrics.
 CREATE INDEX ON builds (project_id) WHERE state = 'running';
+CREATE INDEX ON builds (finished_at);
+CREATE INDEX ON runs USING brin (finished_at) WITH (autosummarize = on);
+CREATE INDEX ON audit_records (action, at);

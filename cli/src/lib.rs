@@ -11,27 +11,42 @@ mod progress;
 mod project;
 mod report;
 mod service;
+mod telemetry;
 mod tls;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
+use tracing::Instrument;
 
+use crate::commands::Cli;
 pub use crate::failure::Failure;
+use crate::failure::{Exit, Result};
+use crate::telemetry::Telemetry;
 
 pub fn run() -> ExitCode {
-    let cli = commands::Cli::parse();
-    let outcome = tokio::runtime::Runtime::new().map_err(Failure::from).and_then(|runtime| {
-        let outcome = runtime.block_on(cli.run());
-        // A scan or a compression that is still under way has nobody to report to.
-        runtime.shutdown_background();
-        outcome
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let exit = execute(cli, matches.subcommand_name().unwrap_or_default());
+    let exit = exit.unwrap_or_else(|failure| {
+        output::remark(format_args!("error: {failure}"));
+        failure.exit
     });
-    match outcome {
-        Ok(exit) => exit.into(),
-        Err(failure) => {
-            output::remark(format_args!("error: {failure}"));
-            failure.exit.into()
+    exit.into()
+}
+
+fn execute(cli: Cli, command: &str) -> Result<Exit> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let (telemetry, span) = runtime.block_on(async { Telemetry::start(command) })?;
+    let outcome = match runtime.block_on(cli.run().instrument(span)) {
+        Err(failure) if telemetry.logs_json() => {
+            tracing::error!("{failure}");
+            Ok(failure.exit)
         }
-    }
+        outcome => outcome,
+    };
+    telemetry.flush();
+    // A scan or a compression that is still under way has nobody to report to.
+    runtime.shutdown_background();
+    outcome
 }

@@ -1,6 +1,5 @@
-//! What the long-running commands share: logging, signals and listening.
+//! What the long-running commands share: signals and listening.
 
-use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 
@@ -10,7 +9,6 @@ use bundlefarm_coordinator::{
 use futures::FutureExt;
 use tokio::net::TcpListener;
 use tonic::transport::server::TcpIncoming;
-use tracing_subscriber::EnvFilter;
 
 use crate::failure::{Failure, Result};
 use crate::output;
@@ -18,18 +16,6 @@ use crate::tls::{Tls, TlsArgs};
 
 /// A token shorter than this could be guessed.
 const SAFE_TOKEN_LENGTH: usize = 24;
-
-pub fn init_logging() {
-    let filter = EnvFilter::try_from_env("BUNDLEFARM_LOG")
-        .unwrap_or_else(|_| "warn,bundlefarm=info,sqlx=error".into());
-    let terminal = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(terminal)
-        .with_target(false)
-        .init();
-}
 
 /// Resolves on Ctrl-C or SIGTERM.
 pub async fn stop_signal() {
@@ -95,18 +81,22 @@ impl ListenArgs {
     }
 }
 
-/// Each variable may hold several, so that a new one can be rolled out beside the old.
+/// Two for each role, so that a new one can be rolled out beside the old.
 fn given_tokens() -> Vec<GivenToken> {
     let mut tokens = Vec::new();
     for role in [Role::Admin, Role::Worker, Role::Read] {
-        let variable = format!("BUNDLEFARM_{}_TOKEN", role.as_str().to_uppercase());
-        for secret in std::env::var(&variable).unwrap_or_default().split_whitespace() {
+        for suffix in ["", "_OTHER"] {
+            let variable = format!("BUNDLEFARM_{}_TOKEN{suffix}", role.as_str().to_uppercase());
+            let secret = std::env::var(&variable).unwrap_or_default();
+            if secret.trim().is_empty() {
+                continue;
+            }
             if secret.len() < SAFE_TOKEN_LENGTH {
                 tracing::warn!(
                     "{variable} is easy to guess; `openssl rand -hex 32` makes a safe one"
                 );
             }
-            tokens.push(GivenToken::new(role, secret));
+            tokens.push(GivenToken::new(role, &secret));
         }
     }
     tokens

@@ -15,6 +15,12 @@ pub(crate) const BATCH_ROWS: usize = 20_000;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Returns the number of the newest migration.
+pub async fn migrate(url: &str) -> Result<i64, FarmError> {
+    let newest = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations");
+    Ok(newest.fetch_one(&connect(url).await?).await?)
+}
+
 pub(crate) async fn connect(url: &str) -> Result<PgPool> {
     if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
         return Err(FarmError::BadDatabaseUrl("it must start with postgres://".to_owned()));

@@ -153,6 +153,7 @@ impl From<FarmError> for Status {
         // Database and store errors name hosts and tables, which are for the operator's log.
         let hidden = |part: &str| {
             tracing::error!("{error}");
+            crate::observe::count_failure(part);
             Self::new(
                 code,
                 format!("the farm's {part} failed; the coordinator's log has the cause"),

@@ -11,6 +11,7 @@ mod database;
 mod error;
 mod grpc;
 mod intake;
+mod observe;
 mod outputs;
 mod queue;
 mod server;
@@ -22,6 +23,7 @@ use std::time::Duration;
 
 pub use access::{Access, DEFAULT_RATE_LIMIT, GivenToken, Need, RULES, Role, TokenAccess};
 use bundlefarm_store::Store;
+pub use database::migrate;
 pub use error::FarmError;
 use sqlx::PgPool;
 use tokio::sync::Mutex;

@@ -18,7 +18,7 @@ use tonic::transport::Server;
 use tonic::transport::server::Connected;
 
 use crate::grpc::{AdminApi, FarmApi, WorkApi};
-use crate::{Access, Coordinator, Farm, FarmError, access};
+use crate::{Access, Coordinator, Farm, FarmError, access, observe};
 
 /// How long calls under way get to finish once the coordinator stops.
 const GRACE: Duration = Duration::from_secs(5);
@@ -71,11 +71,13 @@ async fn routes(farm: &Arc<Farm>, access: Access) -> Result<Routes, FarmError> {
     let (gate, farm) = (access::Gate::new(access, farm.pool.clone()), farm.clone());
     let router = grpc
         .into_axum_router()
+        .merge(observe::routes(&farm))
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(move || readiness(farm.clone())))
         .fallback(|| async { StatusCode::NOT_FOUND })
-        // Last, so that it covers every route above.
-        .layer(axum::middleware::from_fn_with_state(gate, access::guard));
+        // A layer covers only the routes above it.
+        .layer(axum::middleware::from_fn_with_state(gate, access::guard))
+        .layer(axum::middleware::from_fn(observe::observe));
     Ok(router.into())
 }
 

@@ -110,6 +110,9 @@ impl Interceptor for Bearer {
         if let Some(header) = &self.0 {
             request.metadata_mut().insert("authorization", header.clone());
         }
+        if let Some(trace) = crate::current_trace().and_then(|trace| trace.parse().ok()) {
+            request.metadata_mut().insert(crate::TRACE_HEADER, trace);
+        }
         Ok(request)
     }
 }

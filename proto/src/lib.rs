@@ -3,6 +3,7 @@
 mod connection;
 mod convert;
 mod segments;
+mod trace;
 
 pub use connection::{
     AdminClient, Connection, ConnectionError, Credentials, FarmClient, Transport, WorkClient,
@@ -10,6 +11,7 @@ pub use connection::{
 };
 pub use convert::{Malformed, required};
 pub use segments::{segment_ranges, to_segment};
+pub use trace::{TRACE_HEADER, continue_trace, current_trace};
 
 #[allow(clippy::large_enum_variant, clippy::doc_overindented_list_items)]
 pub mod v1 {

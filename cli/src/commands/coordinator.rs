@@ -4,7 +4,7 @@ use bundlefarm_coordinator::{Coordinator, DEFAULT_LEASE};
 use bundlefarm_store::Store;
 
 use crate::failure::{Exit, Failure, Result};
-use crate::service::{ListenArgs, init_logging};
+use crate::service::ListenArgs;
 
 /// Run a cluster's coordinator. It migrates the database at start
 #[derive(Debug, clap::Args)]
@@ -27,7 +27,6 @@ impl Args {
         if !(Duration::from_secs(1)..=Duration::from_secs(3600)).contains(&*self.lease) {
             return Err(Failure::bad_input("--lease must be between 1s and 1h"));
         }
-        init_logging();
         let listener = self.listen.bind().await?.closed_to_readers();
         let coordinator =
             Coordinator::start(&self.database_url, Store::open(&self.store)?, self.lease.into())

@@ -5,10 +5,12 @@ mod audit_log;
 mod build;
 mod builds;
 mod cancel;
+mod completions;
 mod coordinator;
 mod download;
 mod init;
 mod lint;
+mod migrate;
 mod plan;
 mod scan;
 mod serve;
@@ -60,6 +62,8 @@ enum Command {
     Worker(worker::Args),
     Token(token::Args),
     AuditLog(audit_log::Args),
+    Migrate(migrate::Args),
+    Completions(completions::Args),
     /// The local farm's background process, which other commands start
     #[command(hide = true)]
     LocalFarm,
@@ -89,7 +93,6 @@ impl Cli {
             Command::Migrate(args) => return args.run(global).await,
             Command::Completions(args) => args.run(),
             Command::LocalFarm => {
-                crate::service::init_logging();
                 return crate::local::run_daemon(Home::find()?).await.map(|()| Exit::Done);
             }
         };

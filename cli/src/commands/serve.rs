@@ -6,7 +6,7 @@ use bundlefarm_store::Store;
 use crate::failure::{Exit, Failure, Result};
 use crate::home::Home;
 use crate::local::LocalFarm;
-use crate::service::{ListenArgs, init_logging};
+use crate::service::ListenArgs;
 
 /// Keep the local farm running, and open it on a port
 #[derive(Debug, clap::Args)]
@@ -18,7 +18,6 @@ pub struct Args {
 impl Args {
     /// The port has a coordinator of its own, without the private socket's privileges.
     pub async fn run(self) -> Result<Exit> {
-        init_logging();
         let listener = self.listen.bind().await?;
         let farm = LocalFarm::attach(Home::find()?).await?;
         let store = Store::open(&farm.endpoint.store_url)?;

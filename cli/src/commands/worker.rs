@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::Global;
 use crate::failure::{Exit, Failure, Result};
 use crate::home::Home;
-use crate::service::{init_logging, stop_signal};
+use crate::service::stop_signal;
 
 /// Workers are often started together with their coordinator.
 const START_PATIENCE: Duration = Duration::from_secs(20);
@@ -34,7 +34,6 @@ impl Args {
             .farm
             .remote()?
             .ok_or_else(|| Failure::bad_input("a worker needs --server URL"))?;
-        init_logging();
         let name = match self.name {
             Some(name) => name,
             None => {

@@ -77,7 +77,8 @@ fn a_hash_opens_nothing_of_another_project() {
 fn no_secret_reaches_a_log_an_error_or_the_database() {
     let mut sandbox = Sandbox::new();
     sandbox.set("BUNDLEFARM_LOG", "trace");
-    sandbox.set("BUNDLEFARM_ADMIN_TOKEN", "hunter2-admin hunter2-next");
+    sandbox.set("BUNDLEFARM_ADMIN_TOKEN", "hunter2-admin");
+    sandbox.set("BUNDLEFARM_ADMIN_TOKEN_OTHER", "hunter2-next");
     sandbox.set("BUNDLEFARM_TOKEN", "hunter2-next");
     let cluster = Cluster::start(sandbox, None, &[]);
     let token = cluster.token(&["--role", "submit"]);

@@ -34,6 +34,10 @@ pub(crate) struct Gate {
     limiter: DefaultKeyedRateLimiter<Spender>,
 }
 
+/// Marks the response to a request that the guard let through.
+#[derive(Clone)]
+pub(crate) struct Admitted;
+
 pub(crate) async fn guard(
     State(gate): State<Arc<Gate>>,
     mut request: Request,
@@ -43,7 +47,9 @@ pub(crate) async fn guard(
     match gate.admit(Credentials::of(&request)).await {
         Ok(caller) => {
             request.extensions_mut().insert(caller);
-            next.run(request).await
+            let mut response = next.run(request).await;
+            response.extensions_mut().insert(Admitted);
+            response
         }
         Err(refusal) if is_grpc => Status::from(refusal).into_http(),
         Err(refusal) => refusal.into_response(),
@@ -53,6 +59,16 @@ pub(crate) async fn guard(
 fn is_grpc(request: &Request) -> bool {
     let path = request.uri().path();
     path.starts_with("/bundlefarm.") || path.starts_with("/grpc.")
+}
+
+/// As the policy names it.
+pub(crate) fn call_name(request: &Request) -> String {
+    if is_grpc(request) {
+        return request.uri().path().to_owned();
+    }
+    let route = request.extensions().get().map_or("", MatchedPath::as_str);
+    let method = Some(request.method()).filter(|&method| method != Method::HEAD);
+    format!("{} {route}", method.unwrap_or(&Method::GET))
 }
 
 /// What the gate needs to know of a request.
@@ -71,18 +87,11 @@ impl Credentials {
             .and_then(|header| header.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .map(|(_, secret)| secret);
-        let (need, secret) = if is_grpc(request) {
-            (Need::of(request.uri().path()), bearer)
-        } else {
-            let route = request.extensions().get().map_or("", MatchedPath::as_str);
-            let method = Some(request.method()).filter(|&method| method != Method::HEAD);
-            let call = format!("{} {route}", method.unwrap_or(&Method::GET));
-            (Need::of(&call), bearer.or_else(|| browser::cookie(request)))
-        };
+        let secret = bearer.or_else(|| browser::cookie(request).filter(|_| !is_grpc(request)));
         let tls = request.extensions().get::<TlsConnectInfo<TcpConnectInfo>>();
         let tcp = tls.map(TlsConnectInfo::get_ref).or_else(|| request.extensions().get());
         Self {
-            need,
+            need: Need::of(&call_name(request)),
             secret: secret.filter(|secret| !secret.trim().is_empty()).map(str::to_owned),
             address: tcp.and_then(TcpConnectInfo::remote_addr).map(|address| address.ip()),
             has_certificate: tls.is_some_and(|tls| tls.peer_certs().is_some()),

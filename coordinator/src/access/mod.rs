@@ -13,7 +13,7 @@ use std::num::NonZeroU32;
 
 use bundlefarm_model::Digest;
 pub(crate) use caller::Caller;
-pub(crate) use guard::{Gate, guard};
+pub(crate) use guard::{Admitted, Gate, call_name, guard};
 pub use policy::{Need, RULES};
 
 pub const DEFAULT_RATE_LIMIT: NonZeroU32 = NonZeroU32::new(5000).unwrap();

@@ -21,6 +21,7 @@ const WORK: Need = Need::Farm(Role::Worker);
 pub const RULES: &[(&str, Need)] = &[
     ("GET /healthz", Need::Nothing),
     ("GET /readyz", Need::Nothing),
+    ("GET /metrics", Need::Farm(Role::Read)),
     ("/grpc.health.v1.Health/", Need::Nothing),
     ("/grpc.reflection.v1.ServerReflection/", Need::Role(Role::Read)),
     ("/grpc.reflection.v1alpha.ServerReflection/", Need::Role(Role::Read)),

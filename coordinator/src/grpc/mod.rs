@@ -13,6 +13,7 @@ use futures::stream::BoxStream;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Response, Status};
+use tracing::Instrument;
 pub(crate) use work::WorkApi;
 
 use crate::Farm;
@@ -42,16 +43,19 @@ where
     let (sender, receiver) = mpsc::channel(2);
     let (producing, stopping) =
         (produce(farm.clone(), Outbox(sender.clone())), farm.stopping.clone());
-    tokio::spawn(async move {
-        let ended = tokio::select! {
-            ended = producing => ended,
-            () = stopping.cancelled() => Err(FarmError::Stopping),
-            () = sender.closed() => Ok(()),
-        };
-        if let Err(error) = ended {
-            let _ = sender.send(Err(error.into())).await;
+    tokio::spawn(
+        async move {
+            let ended = tokio::select! {
+                ended = producing => ended,
+                () = stopping.cancelled() => Err(FarmError::Stopping),
+                () = sender.closed() => Ok(()),
+            };
+            if let Err(error) = ended {
+                let _ = sender.send(Err(error.into())).await;
+            }
         }
-    });
+        .in_current_span(),
+    );
     Ok(Response::new(ReceiverStream::new(receiver).boxed()))
 }
 
@@ -60,5 +64,5 @@ where
 async fn answered<T: Send + 'static>(
     handler: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Reply<T> {
-    Ok(Response::new(tokio::spawn(handler).await.map_err(FarmError::from)??))
+    Ok(Response::new(tokio::spawn(handler.in_current_span()).await.map_err(FarmError::from)??))
 }

@@ -1,0 +1,97 @@
+//! The farm's state, read from the database at each scrape.
+
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use sqlx::{Column, PgPool, Row};
+
+use crate::error::Result;
+
+struct Measure {
+    name: &'static str,
+    help: &'static str,
+    /// Gives the value and then one column for each label. No label holds a user's text.
+    query: &'static str,
+}
+
+const MEASURES: &[Measure] = &[
+    Measure {
+        name: "tasks",
+        help: "Tasks that have not ended",
+        query: "SELECT count(t.kind), kind, state
+                FROM unnest('{build,verify}'::text[]) kind CROSS JOIN unnest('{waiting,ready,running}'::text[]) state
+                FULL JOIN (SELECT kind, state FROM tasks WHERE live) t USING (kind, state) GROUP BY 2, 3",
+    },
+    Measure {
+        name: "unoffered_tasks",
+        help: "Ready tasks that no connected worker has the tool for",
+        query: "SELECT coalesce(sum(tasks), 0)::int8
+                FROM (SELECT tools, count(*) AS tasks FROM tasks WHERE state = 'ready' GROUP BY 1) t
+                WHERE NOT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND w.offers && t.tools)",
+    },
+    Measure {
+        name: "workers",
+        help: "Connected workers",
+        query: "SELECT count(*) FROM workers WHERE live_until > now()",
+    },
+    Measure {
+        name: "running_builds",
+        help: "Builds that have not ended",
+        query: "SELECT count(*) FROM builds WHERE state = 'running'",
+    },
+    Measure {
+        name: "oldest_running_build_seconds",
+        help: "Age of the oldest build that has not ended",
+        query: "SELECT coalesce(extract(epoch FROM now() - min(created_at)), 0)::int8 FROM builds WHERE state = 'running'",
+    },
+    Measure {
+        name: "recent_builds",
+        help: "Builds that ended in the last hour",
+        query: "SELECT count(b.id), state FROM unnest('{succeeded,failed,cancelled}'::text[]) state
+                LEFT JOIN (SELECT * FROM builds WHERE finished_at > now() - interval '1 hour') b USING (state) GROUP BY 2",
+    },
+    Measure {
+        name: "recent_bundles",
+        help: "Bundles in the builds that ended in the last hour",
+        query: "SELECT count(r.origin), origin FROM unnest('{built,cached}'::text[]) origin LEFT JOIN (
+                    SELECT CASE WHEN cached THEN 'cached' ELSE 'built' END AS origin FROM build_rows
+                    WHERE state = 'built' AND build_id = ANY(ARRAY(
+                        SELECT id FROM builds WHERE finished_at > now() - interval '1 hour'))
+                ) r USING (origin) GROUP BY 2",
+    },
+    Measure {
+        name: "recent_mismatches",
+        help: "Rebuilds in the last hour that gave bytes which no earlier run had",
+        query: "SELECT count(*) FROM runs r WHERE finished_at > now() - interval '1 hour' AND kind = 'verify' AND EXISTS (
+                    SELECT FROM outputs o WHERE o.run_id = r.id AND o.digest <> ALL(ARRAY(
+                        SELECT theirs.digest FROM runs earlier JOIN outputs theirs ON theirs.run_id = earlier.id
+                        WHERE earlier.action_id = r.action_id AND earlier.id < r.id)) OFFSET 0)",
+    },
+    Measure {
+        name: "uncollected_seconds",
+        help: "Time since the last collection, or else since the first build",
+        query: "SELECT coalesce(extract(epoch FROM now() - coalesce(
+                    (SELECT max(at) FROM audit_records WHERE action = 'collect'),
+                    (SELECT created_at FROM builds ORDER BY id LIMIT 1))), 0)::int8",
+    },
+    Measure {
+        name: "database_bytes",
+        help: "Size of the database",
+        query: "SELECT pg_database_size(current_database())",
+    },
+];
+
+pub(super) async fn register(pool: &PgPool, registry: &mut Registry) -> Result<()> {
+    let mut db = pool.acquire().await?;
+    for Measure { name, help, query } in MEASURES {
+        let family = Family::<Vec<(String, String)>, Gauge>::default();
+        for row in sqlx::query(*query).fetch_all(&mut *db).await? {
+            let labels = row.columns().iter().skip(1);
+            let labels =
+                labels.map(|label| Ok((label.name().to_owned(), row.try_get(label.ordinal())?)));
+            family.get_or_create(&labels.collect::<Result<_>>()?).set(row.try_get(0)?);
+        }
+        registry.register(*name, *help, family);
+    }
+    Ok(())
+}
