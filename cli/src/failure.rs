@@ -46,6 +46,8 @@ impl From<Code> for Exit {
 #[error("{message}")]
 pub struct Failure {
     pub exit: Exit,
+    /// The same call may work in a moment.
+    pub is_passing: bool,
     message: String,
 }
 
@@ -54,7 +56,8 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 impl Failure {
     pub fn new(exit: Exit, message: impl Display) -> Self {
         let message = message.to_string();
-        Self { exit, message: message.lines().map(str::trim).collect::<Vec<_>>().join(" ") }
+        let message = message.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        Self { exit, is_passing: false, message }
     }
 
     pub fn bad_input(message: impl Display) -> Self {
@@ -86,14 +89,16 @@ failures! {
 
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
-        if is_unreachable(&status) || status.code() == Code::Unimplemented {
+        let is_passing = is_unreachable(&status) || status.metadata().contains_key("retry-after");
+        let failure = if is_unreachable(&status) || status.code() == Code::Unimplemented {
             Self::new(
                 Exit::Unreachable,
                 format_args!("cannot reach the farm: {}", describe(&status)),
             )
         } else {
             Self::new(status.code().into(), describe(&status))
-        }
+        };
+        Self { is_passing, ..failure }
     }
 }
 

@@ -162,6 +162,11 @@ impl From<FarmError> for Status {
         match &error {
             FarmError::Database(_) => hidden("database"),
             FarmError::Store(_) => hidden("store"),
+            FarmError::TooManyCalls(_) => {
+                let mut refusal = Self::new(code, error.to_string());
+                refusal.metadata_mut().insert("retry-after", 1.into());
+                refusal
+            }
             FarmError::WrongSource(digest) => {
                 Self::with_details(code, error.to_string(), digest.0.to_vec().into())
             }

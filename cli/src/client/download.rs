@@ -91,6 +91,16 @@ impl Client {
         file: &Path,
         progress: &Progress,
     ) -> Result<bool> {
+        self.patiently(|| self.fetch_any_copy(project, digest, file, progress)).await
+    }
+
+    async fn fetch_any_copy(
+        &self,
+        project: &str,
+        digest: Digest,
+        file: &Path,
+        progress: &Progress,
+    ) -> Result<bool> {
         for _ in 0..TRIES {
             let request =
                 v1::DownloadRequest { project: project.to_owned(), digest: digest.0.into() };

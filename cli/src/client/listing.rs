@@ -25,6 +25,14 @@ impl Client {
     }
 
     async fn listing(&self, id: BuildId, with_contents: bool) -> Result<v1::ListBundlesResponse> {
+        self.patiently(|| self.read_pages(id, with_contents)).await
+    }
+
+    async fn read_pages(
+        &self,
+        id: BuildId,
+        with_contents: bool,
+    ) -> Result<v1::ListBundlesResponse> {
         let request = v1::ListBundlesRequest { build_id: id.to_string(), with_contents };
         let mut pages = self.rpc().list_bundles(request).await?.into_inner();
         let mut all = v1::ListBundlesResponse::default();

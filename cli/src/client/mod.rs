@@ -5,6 +5,7 @@ mod listing;
 mod submit;
 mod upload;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use bundlefarm_model::BuildId;
@@ -19,7 +20,7 @@ use crate::home::Home;
 use crate::local::LocalFarm;
 use crate::progress::Progress;
 
-/// How long a build that is under way waits for its farm to come back.
+/// How long a command that is under way waits for its farm to come back.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, clap::Args)]
@@ -37,13 +38,14 @@ impl FarmArgs {
     }
 
     pub async fn connect(&self) -> Result<Client> {
-        Ok(match self.remote()? {
-            Some(connection) => Client { connection, local: None },
+        let (connection, local) = match self.remote()? {
+            Some(connection) => (connection, None),
             None => {
                 let local = LocalFarm::attach(Home::find()?).await?;
-                Client { connection: local.connection()?, local: Some(local) }
+                (local.connection()?, Some(local))
             }
-        })
+        };
+        Ok(Client { connection, local, has_answered: AtomicBool::new(false) })
     }
 
     /// Says which farm a failure to reach one is about.
@@ -77,6 +79,7 @@ pub struct Client {
     connection: Connection,
     /// Keeps the local farm running.
     local: Option<LocalFarm>,
+    has_answered: AtomicBool,
 }
 
 impl Client {
@@ -88,9 +91,38 @@ impl Client {
         &self.connection
     }
 
+    fn note_answer(&self) {
+        self.has_answered.store(true, Ordering::Relaxed);
+    }
+
+    /// Repeats a call across a coordinator's restart. A farm that has never answered is reported
+    /// at once, since its address is more likely wrong.
+    pub async fn patiently<T, F>(&self, call: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let (mut first_failure, mut pause) = (None, Duration::from_millis(100));
+        loop {
+            let failure = match call().await {
+                Err(failure) if failure.is_passing && self.local.is_none() => failure,
+                outcome => return outcome.inspect(|_| self.note_answer()),
+            };
+            if !self.has_answered.load(Ordering::Relaxed)
+                || first_failure.get_or_insert_with(Instant::now).elapsed() > PATIENCE
+            {
+                return Err(failure);
+            }
+            tokio::time::sleep(pause).await;
+            pause = Duration::from_secs(2).min(pause * 2);
+        }
+    }
+
     pub async fn build(&self, id: BuildId) -> Result<v1::Build> {
-        let answer = self.rpc().get_build(v1::GetBuildRequest { id: id.to_string() }).await?;
-        Ok(required(answer.into_inner().build, "build")?)
+        self.patiently(|| async {
+            let answer = self.rpc().get_build(v1::GetBuildRequest { id: id.to_string() }).await?;
+            Ok(required(answer.into_inner().build, "build")?)
+        })
+        .await
     }
 
     /// Follows a build until nothing in it is left to do, across restarts of the farm.
@@ -126,6 +158,7 @@ impl Client {
             .await?
             .into_inner();
         while let Some(update) = updates.message().await? {
+            self.note_answer();
             *heard = Some(Instant::now());
             let build = required(update.build, "build")?;
             if build.to_build + build.to_verify == 0 {

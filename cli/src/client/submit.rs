@@ -40,7 +40,17 @@ impl Submission {
 }
 
 impl Client {
+    /// A submission that is cut short starts again, and sends only what has not arrived.
     pub async fn submit(
+        &self,
+        submission: &Submission,
+        options: v1::BuildOptions,
+        progress: &Progress,
+    ) -> Result<(BuildId, Uploaded)> {
+        self.patiently(|| self.converse(submission, options.clone(), progress)).await
+    }
+
+    async fn converse(
         &self,
         submission: &Submission,
         options: v1::BuildOptions,
@@ -49,6 +59,7 @@ impl Client {
         progress.step("planning");
         let (sender, requests) = mpsc::channel(4);
         let answers = self.rpc().submit(ReceiverStream::new(requests)).await?.into_inner();
+        self.note_answer();
         let mut farm = Conversation { sender, answers };
 
         let project = options.project.clone();

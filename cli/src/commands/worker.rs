@@ -47,7 +47,7 @@ impl Args {
             jobs: self.jobs.map_or(cores, usize::from),
             scratch: Home::find()?.scratch(),
         };
-        let worker = join(&connection, Store::open(&self.store)?, &options).await?;
+        let worker = join(&connection, Store::open_patient(&self.store)?, &options).await?;
         tracing::info!(name = %options.name, "worker ready");
 
         let stop = CancellationToken::new();

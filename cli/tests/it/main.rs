@@ -12,6 +12,7 @@ mod checkouts;
 mod cluster;
 mod corpus;
 mod errors;
+mod faults;
 mod godot;
 mod healing;
 mod housekeeping;

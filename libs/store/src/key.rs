@@ -16,6 +16,8 @@ pub enum ObjectKind {
 }
 
 impl ObjectKey {
+    pub(crate) const FARMS: &str = "farms";
+
     /// Each upload gets a key that was never used, so a late delete cannot hit a newer copy.
     pub fn fresh(project: ProjectId, kind: ObjectKind, digest: Digest) -> Self {
         let upload = Uuid::new_v4().simple();
@@ -28,13 +30,17 @@ impl ObjectKey {
 
     fn folder(project: ProjectId, kind: ObjectKind) -> String {
         match kind {
-            ObjectKind::Sources => format!("projects/{}/sources/", project.0),
-            ObjectKind::Output => format!("projects/{}/outputs/", project.0),
+            ObjectKind::Sources => Self::project_folder(project) + "/sources/",
+            ObjectKind::Output => Self::project_folder(project) + "/outputs/",
         }
     }
 
+    pub(crate) fn project_folder(project: ProjectId) -> String {
+        format!("projects/{}", project.0)
+    }
+
     pub(crate) fn of_farm(farm: &str) -> Self {
-        Self(Path::from_iter(["farms", farm]))
+        Self(Path::from_iter([Self::FARMS, farm]))
     }
 
     pub fn as_str(&self) -> &str {

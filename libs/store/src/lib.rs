@@ -3,6 +3,7 @@
 //! Objects are immutable, and durable once a write returns. Every read checks a hash.
 
 mod key;
+mod list;
 mod open;
 mod pack;
 mod read;
@@ -11,6 +12,7 @@ mod write;
 use std::sync::Arc;
 
 pub use key::{ObjectKey, ObjectKind};
+pub use list::Listed;
 use object_store::ObjectStore;
 pub use pack::{Pack, PackWriter};
 pub use read::Location;
@@ -19,6 +21,8 @@ pub use write::Upload;
 #[derive(Debug, Clone)]
 pub struct Store {
     objects: Arc<dyn ObjectStore>,
+    /// The same store, for checks at start, which should fail soon.
+    prompt: Arc<dyn ObjectStore>,
 }
 
 #[derive(Debug, thiserror::Error)]

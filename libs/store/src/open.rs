@@ -9,7 +9,7 @@ use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
-use object_store::{ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{BackoffConfig, ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
 use url::Url;
 
 use crate::{ObjectKey, Store, StoreError};
@@ -22,6 +22,25 @@ impl Store {
     /// Opens `file://`, `s3://`, `gs://` or `az://`. Credentials and endpoints come from the
     /// environment variables that each cloud's own tools read.
     pub fn open(url: &str) -> Result<Self, StoreError> {
+        let retry = RetryConfig {
+            max_retries: 5,
+            retry_timeout: Duration::from_secs(30),
+            ..Default::default()
+        };
+        let objects = Self::connect(url, retry)?;
+        Ok(Self { prompt: objects.clone(), objects })
+    }
+
+    /// For workers: each request outlasts an outage of minutes, which would else use up its
+    /// task's tries within seconds.
+    pub fn open_patient(url: &str) -> Result<Self, StoreError> {
+        let backoff = BackoffConfig { max_backoff: Duration::from_secs(5), ..Default::default() };
+        let retry =
+            RetryConfig { backoff, max_retries: 200, retry_timeout: Duration::from_secs(180) };
+        Ok(Self { objects: Self::connect(url, retry)?, ..Self::open(url)? })
+    }
+
+    fn connect(url: &str, retry: RetryConfig) -> Result<Arc<dyn ObjectStore>, StoreError> {
         if Url::parse(url).is_ok_and(|url| url.password().is_some()) {
             let problem =
                 "cannot hold a password; credentials come from the environment".to_owned();
@@ -38,12 +57,12 @@ impl Store {
                 LocalFileSystem::new_with_prefix(folder)
                     .map(|local| Arc::new(local.with_fsync(true)) as _)
             }
-            "s3" => open_s3(&parsed),
-            "gs" => open_gcs(&parsed),
-            "az" => open_azure(&parsed),
+            "s3" => open_s3(&parsed, retry),
+            "gs" => open_gcs(&parsed, retry),
+            "az" => open_azure(&parsed, retry),
             _ => return Err(expected()),
         };
-        Ok(Self { objects: objects.map_err(|error| bad(error.to_string()))? })
+        objects.map_err(|error| bad(error.to_string()))
     }
 
     /// Leaves the farm's id in the store, for [`Self::is_marked`].
@@ -56,7 +75,7 @@ impl Store {
 
     /// A worker on the wrong bucket would report every source as lost, so it checks this first.
     pub async fn is_marked(&self, farm: &str) -> Result<bool, StoreError> {
-        match self.objects.head(&ObjectKey::of_farm(farm).0).await {
+        match self.prompt.head(&ObjectKey::of_farm(farm).0).await {
             Ok(_) => Ok(true),
             Err(object_store::Error::NotFound { .. }) => Ok(false),
             Err(error) => Err(error.into()),
@@ -66,17 +85,12 @@ impl Store {
 
 type Opened = object_store::Result<Arc<dyn ObjectStore>>;
 
-/// The queue retries whole tasks, so a dead store should be reported soon.
-fn retry() -> RetryConfig {
-    RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(30), ..Default::default() }
-}
-
 fn under_prefix(store: impl ObjectStore, url: &Url) -> Opened {
     Ok(Arc::new(PrefixStore::new(store, Path::from_url_path(url.path())?)))
 }
 
-fn open_s3(url: &Url) -> Opened {
-    let mut builder = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry());
+fn open_s3(url: &Url, retry: RetryConfig) -> Opened {
+    let mut builder = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry);
     for (key, value) in TIMEOUTS {
         builder = builder.with_config(AmazonS3ConfigKey::Client(key), value);
     }
@@ -88,17 +102,17 @@ fn open_s3(url: &Url) -> Opened {
     under_prefix(builder.build()?, url)
 }
 
-fn open_gcs(url: &Url) -> Opened {
+fn open_gcs(url: &Url, retry: RetryConfig) -> Opened {
     let mut builder =
-        GoogleCloudStorageBuilder::from_env().with_url(url.as_str()).with_retry(retry());
+        GoogleCloudStorageBuilder::from_env().with_url(url.as_str()).with_retry(retry);
     for (key, value) in TIMEOUTS {
         builder = builder.with_config(GoogleConfigKey::Client(key), value);
     }
     under_prefix(builder.build()?, url)
 }
 
-fn open_azure(url: &Url) -> Opened {
-    let mut builder = MicrosoftAzureBuilder::from_env().with_url(url.as_str()).with_retry(retry());
+fn open_azure(url: &Url, retry: RetryConfig) -> Opened {
+    let mut builder = MicrosoftAzureBuilder::from_env().with_url(url.as_str()).with_retry(retry);
     for (key, value) in TIMEOUTS {
         builder = builder.with_config(AzureConfigKey::Client(key), value);
     }

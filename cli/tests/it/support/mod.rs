@@ -1,6 +1,7 @@
 mod access;
 mod cluster;
 mod database;
+mod link;
 mod sandbox;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 pub use access::{ADMIN_TOKEN, http};
 pub use cluster::{Cluster, HandWorker, Minio};
 pub use database::Database;
+pub use link::{Flow, Link};
 use rand::{RngCore, SeedableRng};
 pub use sandbox::{Outcome, Running, Sandbox};
 use serde_json::Value;

@@ -1,0 +1,49 @@
+//! Listing and deleting objects, for collection.
+
+use bundlefarm_model::ProjectId;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use object_store::ObjectMeta;
+
+use crate::{ObjectKey, Store, StoreError};
+
+#[derive(Debug)]
+pub struct Listed {
+    pub key: ObjectKey,
+    pub size: u64,
+    /// Seconds since 1970, by the store's clock.
+    pub written_at: i64,
+}
+
+impl Store {
+    /// A project's sources and outputs, in no order.
+    pub fn list(&self, project: ProjectId) -> BoxStream<'static, Result<Listed, StoreError>> {
+        let listed = |found: ObjectMeta| Listed {
+            key: ObjectKey(found.location),
+            size: found.size,
+            written_at: found.last_modified.timestamp(),
+        };
+        let folder = ObjectKey::project_folder(project).into();
+        self.objects.list(Some(&folder)).map_ok(listed).err_into().boxed()
+    }
+
+    /// The ids of the farms that have marked this store.
+    pub async fn farms(&self) -> Result<Vec<String>, StoreError> {
+        let marks = self.objects.list(Some(&ObjectKey::FARMS.into()));
+        let id = |mark: ObjectMeta| mark.location.filename().unwrap_or_default().to_owned();
+        Ok(marks.map_ok(id).try_collect().await?)
+    }
+
+    /// One that is gone already is no error.
+    pub async fn delete(&self, keys: Vec<ObjectKey>) -> Result<(), StoreError> {
+        let mut deleted =
+            self.objects.delete_stream(stream::iter(keys).map(|key| Ok(key.0)).boxed());
+        while let Some(outcome) = deleted.next().await {
+            match outcome {
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+}
