@@ -22,6 +22,7 @@ impl InvalidValue {
 }
 
 /// Defines a cheaply cloned string whose `$check` returns what is wrong with a value, if anything.
+#[macro_export]
 macro_rules! checked_string {
     ($(#[$doc:meta])* $name:ident, $what:literal, $check:expr) => {
         $(#[$doc])*
@@ -89,7 +90,8 @@ pub(crate) fn check_text(text: &str, max_bytes: usize) -> Option<&'static str> {
     }
 }
 
-fn check_word(text: &str) -> Option<&'static str> {
+/// For names that become part of a path or a URL.
+pub fn check_word(text: &str) -> Option<&'static str> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     check_text(text, 128).or_else(|| {
         (text.starts_with('.') || !text.bytes().all(allowed))
@@ -137,7 +139,8 @@ impl BundleName {
     }
 }
 
-fn is_windows_device(stem: &str) -> bool {
+/// Whether Windows reserves this lower-case file stem.
+pub fn is_windows_device(stem: &str) -> bool {
     let numbered = stem.strip_prefix("com").or_else(|| stem.strip_prefix("lpt"));
     ["con", "prn", "aux", "nul"].contains(&stem)
         || numbered.is_some_and(|n| n.len() == 1 && n.as_bytes()[0].is_ascii_digit())

@@ -1,0 +1,47 @@
+//! Where things lie under the root of a site. Only a pointer is ever replaced.
+
+use bundlefarm_model::{Digest, Platform};
+
+use crate::{Patch, Track, Version};
+
+/// The client's own folder inside an install. No release may name it.
+pub const STATE_FOLDER: &str = ".bundlefarm";
+pub const POINTERS: &str = "channels";
+/// Where everything is named by its hash.
+pub const HASHED_FOLDERS: [&str; 4] = ["files", "patches", "manifests", "history"];
+
+pub fn pointer(track: &Track) -> String {
+    format!("{POINTERS}/{track}.json")
+}
+
+/// The inverse of [`pointer`].
+pub fn track_of(key: &str) -> Option<Track> {
+    let name = key.strip_prefix(POINTERS)?.strip_prefix('/')?.strip_suffix(".json")?;
+    let (channel, rest) = name.split_once('/')?;
+    let (platform, line) = match rest.split_once('@') {
+        Some((platform, line)) => (platform, Some(line.parse().ok()?)),
+        None => (rest, None),
+    };
+    Some(Track { channel: channel.parse().ok()?, platform: platform.parse().ok()?, line })
+}
+
+pub fn file(digest: Digest) -> String {
+    format!("files/{digest}")
+}
+
+pub fn manifest(digest: Digest) -> String {
+    format!("manifests/{digest}.json")
+}
+
+pub fn patch(patch: &Patch) -> String {
+    let extension = if patch.base.is_some() { "delta" } else { "zst" };
+    format!("patches/{}.{extension}", patch.blake3)
+}
+
+pub fn history(digest: Digest) -> String {
+    format!("history/{digest}.json")
+}
+
+pub fn version(platform: &Platform, version: &Version) -> String {
+    format!("versions/{platform}/{version}.txt")
+}

@@ -1,0 +1,16 @@
+//! Releases as a plain CDN serves them: the layout, signed pointers, patches, and publishing.
+
+pub mod durable;
+mod keys;
+pub mod layout;
+mod manifest;
+mod names;
+pub mod parallel;
+pub mod patch;
+mod pointer;
+pub mod publish;
+
+pub use keys::*;
+pub use manifest::*;
+pub use names::*;
+pub use pointer::*;

@@ -1,0 +1,114 @@
+//! The names that place a release, each checked on the way in.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+
+use bundlefarm_model::{InvalidValue, Platform, check_word, checked_string};
+use serde::{Deserialize, Serialize};
+
+checked_string!(
+    /// An audience, such as `beta` or `live`.
+    Channel, "channel", check_word
+);
+checked_string!(
+    /// The apps that can load the same content.
+    AppLine, "app line", check_word
+);
+checked_string!(
+    /// The resource version that people see. It never names two contents.
+    Version, "version", check_word
+);
+
+/// What has one pointer and one rising sequence of releases.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Track {
+    pub channel: Channel,
+    pub platform: Platform,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<AppLine>,
+}
+
+impl fmt::Display for Track {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.channel, self.platform)?;
+        self.line.iter().try_for_each(|line| write!(f, "@{line}"))
+    }
+}
+
+/// Numbers joined by dots. Missing ones count as 0, so 1.10 is above 1.9 and equals 1.10.0.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct AppVersion(Vec<u64>);
+
+impl AppVersion {
+    fn significant(&self) -> &[u64] {
+        &self.0[..self.0.iter().rposition(|&part| part > 0).map_or(0, |last| last + 1)]
+    }
+}
+
+impl FromStr for AppVersion {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let digits = text.trim().trim_start_matches(['v', 'V']);
+        let wrong = |_| InvalidValue::new("app version", text, "is not numbers joined by dots");
+        digits.split('.').map(str::parse).collect::<Result<_, _>>().map(Self).map_err(wrong)
+    }
+}
+
+impl TryFrom<String> for AppVersion {
+    type Error = InvalidValue;
+
+    fn try_from(text: String) -> Result<Self, InvalidValue> {
+        text.parse()
+    }
+}
+
+impl From<AppVersion> for String {
+    fn from(version: AppVersion) -> Self {
+        version.to_string()
+    }
+}
+
+impl fmt::Display for AppVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0.iter().map(u64::to_string).collect::<Vec<_>>().join("."))
+    }
+}
+
+impl Ord for AppVersion {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.significant().cmp(other.significant())
+    }
+}
+
+impl PartialOrd for AppVersion {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for AppVersion {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for AppVersion {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn app_versions_compare_as_numbers() {
+        let version = |text: &str| text.parse::<AppVersion>().unwrap();
+        assert!(version("1.10") > version("1.9.7"));
+        assert!(version("2") > version("1.99") && version("1.0.1") > version("1"));
+        assert_eq!(version("v1.10.0"), version("1.10"));
+        for text in ["", "1..2", "1.2-beta", "one"] {
+            assert!(text.parse::<AppVersion>().is_err(), "{text}");
+        }
+    }
+}

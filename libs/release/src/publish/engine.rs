@@ -1,0 +1,100 @@
+//! Copies of a release in the layouts that engines' own downloaders read.
+
+use std::collections::HashSet;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
+use bundlefarm_model::ChunkId;
+use sha1::{Digest as _, Sha1};
+
+use super::transfer::Transfer;
+use super::{Caching, Content, PublishError, Site};
+use crate::{EngineLayout, ReleaseFile, ReleaseManifest, Track, Version, parallel};
+
+/// ChunkDownloader leaves the install chunk to the app.
+fn chunk_files(manifest: &ReleaseManifest) -> Vec<(ChunkId, &ReleaseFile)> {
+    let bundles = manifest.bundles.iter().filter(|bundle| bundle.chunk != ChunkId::INSTALL);
+    bundles.flat_map(|bundle| bundle.files.iter().map(|file| (bundle.chunk, file))).collect()
+}
+
+pub(super) fn check(layout: EngineLayout, manifest: &ReleaseManifest) -> Result<(), PublishError> {
+    if layout != EngineLayout::ChunkDownloader {
+        return Ok(());
+    }
+    let unfit = |problem: String| Err(PublishError::Unfit(layout, problem));
+    let mut names: Vec<_> =
+        chunk_files(manifest).iter().map(|(_, it)| it.path.file_name()).collect();
+    names.sort_unstable();
+    match names.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => unfit(format!("two files are named {}", pair[0])),
+        None if names.is_empty() => unfit("every bundle is in chunk 0".to_owned()),
+        None => Ok(()),
+    }
+}
+
+/// The version is the build id, so the folder never changes once its manifest is there.
+pub(super) fn write_chunks(
+    transfer: &Transfer,
+    site: &dyn Site,
+    track: &Track,
+    version: &Version,
+    manifest: &ReleaseManifest,
+) -> Result<(), PublishError> {
+    let (folder, platform) = (format!("chunks/{version}"), &track.platform);
+    let key = format!("{folder}/BuildManifest-{platform}.txt");
+    if site.size(&key)?.is_some() {
+        return Ok(());
+    }
+    let files = chunk_files(manifest);
+    let lines = parallel::map(&files, transfer.threads(), |(chunk, file)| {
+        let (name, content) = (file.path.file_name(), Content::from(&file.payload));
+        let (local, url) = (transfer.require(content)?, format!("/{platform}/{name}"));
+        transfer.put(&format!("{folder}{url}"), &local, content, Caching::Forever)?;
+        let hash = hex::encode_upper(sha1_of(&local)?);
+        Ok::<_, PublishError>(format!("{name}\t{}\tSHA1:{hash}\t{chunk}\t{url}\n", content.size))
+    })?;
+    let text = format!("$NUM_ENTRIES = {}\n$BUILD_ID = {version}\n{}", lines.len(), lines.concat());
+    transfer.put_bytes(&key, text.as_bytes())?;
+    Ok(())
+}
+
+fn sha1_of(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut reader, mut hasher) = (BufReader::new(fs_err::File::open(path)?), Sha1::new());
+    while let piece @ [_, ..] = reader.fill_buf()? {
+        let length = piece.len();
+        hasher.update(piece);
+        reader.consume(length);
+    }
+    Ok(hasher.finalize().to_vec())
+}
+
+/// Bundles first, then catalogs, and last the hash files that downloaders poll. Files of earlier
+/// releases stay, for players who still hold an earlier catalog.
+pub(super) fn write_named(
+    transfer: &Transfer,
+    site: &dyn Site,
+    track: &Track,
+    manifest: &ReleaseManifest,
+) -> Result<(), PublishError> {
+    let others = manifest.position(ReleaseManifest::OTHER_FILES).map(|it| &manifest.bundles[it]);
+    let others: HashSet<_> = others.iter().flat_map(|it| &it.files).map(|it| &it.path).collect();
+    let round_of = |file: &ReleaseFile| {
+        if file.path.extension().eq_ignore_ascii_case("hash") {
+            2
+        } else {
+            u8::from(others.contains(&file.path))
+        }
+    };
+    for round in 0..3 {
+        let files: Vec<_> = manifest.files().filter(|file| round_of(file) == round).collect();
+        parallel::map(&files, transfer.threads(), |file| {
+            let (key, content) =
+                (format!("named/{track}/{}", file.path), Content::from(&file.payload));
+            if site.digest(&key)? != Some(content.blake3) {
+                transfer.put(&key, &transfer.require(content)?, content, Caching::Revalidate)?;
+            }
+            Ok::<_, PublishError>(())
+        })?;
+    }
+    Ok(())
+}

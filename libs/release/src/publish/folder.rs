@@ -1,0 +1,92 @@
+//! A site that is a folder, for a web server or a sync job to pick up.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::Digest;
+use fs_err as fs;
+
+use super::{Caching, Content, Revision, Site};
+use crate::durable::{create_folders, digest_of_file, if_present, sync_folder};
+use crate::layout::HASHED_FOLDERS;
+
+const LOCK: &str = ".lock";
+
+#[derive(Debug, Clone)]
+pub struct FolderSite(PathBuf);
+
+impl FolderSite {
+    /// The folder is made by the first write.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self(root.into())
+    }
+
+    fn write(&self, key: &str, mut content: impl Read) -> io::Result<()> {
+        let path = self.0.join(key);
+        let folder = path.parent().unwrap_or(&self.0);
+        create_folders(folder)?;
+        // Made like any file, since a private one could not be served.
+        let create = |path: &Path| fs::File::create_new(path);
+        let mut draft = tempfile::Builder::new().prefix(".upload").make_in(folder, create)?;
+        io::copy(&mut content, draft.as_file_mut())?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path).map_err(|failed| failed.error)?;
+        sync_folder(folder)
+    }
+}
+
+impl Site for FolderSite {
+    fn size(&self, key: &str) -> io::Result<Option<u64>> {
+        Ok(if_present(fs::metadata(self.0.join(key)))?.map(|found| found.len()))
+    }
+
+    fn digest(&self, key: &str) -> io::Result<Option<Digest>> {
+        if_present(digest_of_file(&self.0.join(key)))
+    }
+
+    fn open(&self, key: &str) -> io::Result<Option<Box<dyn Read + '_>>> {
+        Ok(if_present(fs::File::open(self.0.join(key)))?.map(|file| Box::new(file) as _))
+    }
+
+    fn put(&self, key: &str, file: &Path, _: Content, _: Caching) -> io::Result<()> {
+        self.write(key, io::BufReader::with_capacity(1 << 20, fs::File::open(file)?))
+    }
+
+    fn read(&self, key: &str) -> io::Result<Option<(Vec<u8>, Revision)>> {
+        Ok(if_present(fs::read(self.0.join(key)))?.map(|bytes| {
+            let revision = Revision { tag: Some(Digest::of(&bytes).to_string()), generation: None };
+            (bytes, revision)
+        }))
+    }
+
+    fn swap(&self, key: &str, expected: Option<&Revision>, bytes: &[u8]) -> io::Result<bool> {
+        create_folders(&self.0)?;
+        // The system frees the lock when its holder dies, so none is ever left behind.
+        let lock =
+            fs::OpenOptions::new().create(true).append(true).read(true).open(self.0.join(LOCK))?;
+        lock.file().lock()?;
+        if self.read(key)?.map(|(_, revision)| revision).as_ref() != expected {
+            return Ok(false);
+        }
+        // A killed publisher may have renamed files that this one found, and not synced them.
+        for folder in HASHED_FOLDERS {
+            if_present(sync_folder(&self.0.join(folder)))?;
+        }
+        self.write(key, bytes)?;
+        Ok(true)
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let mut keys = Vec::new();
+        for entry in if_present(fs::read_dir(self.0.join(folder)))?.into_iter().flatten() {
+            let entry = entry?;
+            let key = format!("{folder}/{}", entry.file_name().to_string_lossy());
+            if entry.file_type()?.is_dir() {
+                keys.extend(self.list(&key)?);
+            } else {
+                keys.push(key);
+            }
+        }
+        Ok(keys)
+    }
+}

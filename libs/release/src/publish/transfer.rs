@@ -1,0 +1,224 @@
+//! Gets files, patches and manifests onto the site.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Mutex;
+
+use bundlefarm_model::Digest;
+use fs_err::File;
+use tempfile::TempPath;
+
+use super::{Caching, Content, Made, PatchJob, PublishError, Publisher, Supplier, bases};
+use crate::durable::digest_of_file;
+use crate::parallel::{self, lock};
+use crate::patch::{self, Sketch};
+use crate::{Patch, Payload, Release, ReleaseManifest, layout};
+
+/// Requests that only ask what the site has can be many at once.
+const LOOKUPS: usize = 16;
+
+pub(super) struct Transfer<'a> {
+    publisher: &'a Publisher<'a>,
+    supplier: &'a dyn Supplier,
+    /// Jobs that need no doing: what paid is on the site. It outlives a lost race.
+    settled: Mutex<HashMap<(Digest, Option<Digest>), Made>>,
+}
+
+impl<'a> Transfer<'a> {
+    pub fn new(publisher: &'a Publisher<'a>, supplier: &'a dyn Supplier) -> Self {
+        Self { publisher, supplier, settled: Mutex::default() }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.publisher.threads
+    }
+
+    /// Notes the patches of a manifest that is on the site.
+    pub fn learn(&self, manifest: &ReleaseManifest) {
+        let mut settled = lock(&self.settled);
+        for Payload { blake3, patches, .. } in manifest.files().map(|file| &file.payload) {
+            settled.entry((*blake3, None)).or_default();
+            settled.extend(patches.iter().map(|patch| ((*blake3, patch.base), Some(*patch))));
+        }
+    }
+
+    /// Uploads what the site lacks, and lists each file's patches in `manifest`.
+    pub fn send_files(
+        &self,
+        manifest: &mut ReleaseManifest,
+        recent: &[&ReleaseManifest],
+    ) -> Result<(), PublishError> {
+        let bases = bases::choose(self, manifest, recent)?;
+        let targets: BTreeSet<Content> =
+            manifest.files().map(|file| (&file.payload).into()).collect();
+        let mut targets: Vec<Content> = targets.into_iter().collect();
+        // The largest first, so that none is left to run alone at the end.
+        targets.sort_by_key(|target| std::cmp::Reverse(target.size));
+        let jobs_of = |target: Content| {
+            let bases = bases.get(&target).into_iter().flatten().copied().map(Some);
+            std::iter::once(None).chain(bases).map(move |base| PatchJob { target, base })
+        };
+        let open_jobs = targets.iter().flat_map(|&target| jobs_of(target));
+        let open_jobs: Vec<_> = open_jobs.filter(|job| self.outcome(job).is_none()).collect();
+        let supplied = self.supplier.make_patches(&open_jobs)?;
+
+        let site = self.publisher.site;
+        let present = parallel::map(&targets, LOOKUPS, |target| {
+            Ok::<_, io::Error>(site.size(&layout::file(target.blake3))? == Some(target.size))
+        })?;
+        let work: Vec<(Content, bool)> = targets.into_iter().zip(present).collect();
+        let patches = parallel::map(&work, self.threads(), |&(target, present)| {
+            let patches = self.send_file(target, present, jobs_of(target), &supplied)?;
+            Ok::<_, PublishError>((target.blake3, patches))
+        })?;
+
+        let mut patches: BTreeMap<Digest, Vec<Patch>> = patches.into_iter().collect();
+        for file in recent.first().into_iter().flat_map(|live| live.files()) {
+            patches
+                .entry(file.payload.blake3)
+                .and_modify(|list| list.clone_from(&file.payload.patches));
+        }
+        for file in manifest.files_mut() {
+            file.payload.patches = patches.get(&file.payload.blake3).cloned().unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    fn outcome(&self, job: &PatchJob) -> Option<Made> {
+        lock(&self.settled).get(&(job.target.blake3, job.base.map(|base| base.blake3))).copied()
+    }
+
+    /// `jobs` start with the one that has no base, which the others must beat.
+    fn send_file(
+        &self,
+        target: Content,
+        present: bool,
+        jobs: impl Iterator<Item = PatchJob>,
+        supplied: &HashMap<PatchJob, Made>,
+    ) -> Result<Vec<Patch>, PublishError> {
+        let mut local = None;
+        if !present && !self.publisher.dry_run {
+            let file = local.insert(self.require(target)?);
+            self.put(&layout::file(target.blake3), file, target, Caching::Forever)?;
+        }
+        let (mut patches, mut whole) = (Vec::new(), target.size);
+        for job in jobs {
+            let made = match (self.outcome(&job), supplied.get(&job)) {
+                (Some(made), _) => made,
+                (None, Some(made)) => {
+                    self.send_supplied(made.filter(|it| patch::pays(it.size, whole)))?
+                }
+                (None, None) => {
+                    let file = match &mut local {
+                        Some(file) => file,
+                        empty => empty.insert(self.require(target)?),
+                    };
+                    // An old file that the site has lost costs a delta, not the release.
+                    match job.base.map(|base| self.fetch(base)).transpose()? {
+                        Some(None) => None,
+                        base => self.send_patch(file, base.flatten().as_deref(), whole)?,
+                    }
+                }
+            };
+            lock(&self.settled).insert((target.blake3, job.base.map(|base| base.blake3)), made);
+            if let (None, Some(compressed)) = (job.base, made) {
+                whole = compressed.size;
+            }
+            patches.extend(made);
+        }
+        Ok(patches)
+    }
+
+    fn send_supplied(&self, made: Made) -> Result<Made, PublishError> {
+        let Some(patch) = made.filter(|_| !self.publisher.dry_run) else { return Ok(made) };
+        let key = layout::patch(&patch);
+        if self.publisher.site.size(&key)? != Some(patch.size) {
+            self.put(&key, &self.require((&patch).into())?, (&patch).into(), Caching::Forever)?;
+        }
+        Ok(made)
+    }
+
+    fn send_patch(&self, target: &Path, base: Option<&Path>, whole: u64) -> io::Result<Made> {
+        let out = self.scratch_file()?;
+        let made = patch::make(target, base, &out)?.filter(|made| patch::pays(made.size, whole));
+        if let Some(patch) = &made {
+            self.put(&layout::patch(patch), &out, patch.into(), Caching::Forever)?;
+        }
+        Ok(made)
+    }
+
+    pub fn send_manifest(
+        &self,
+        manifest: &ReleaseManifest,
+        recent: &[&Release],
+    ) -> Result<Payload, PublishError> {
+        let bytes = serde_json::to_vec(manifest)?;
+        let Content { blake3, size } = Content::of(&bytes);
+        let file = self.put_bytes(&layout::manifest(blake3), &bytes)?;
+        let compressed = self.send_patch(&file, None, size)?;
+        let whole = compressed.map_or(size, |patch| patch.size);
+        let mut patches = Vec::from_iter(compressed);
+        let olds: BTreeSet<Content> = recent.iter().map(|old| (&old.manifest).into()).collect();
+        for old in olds.into_iter().filter(|old| old.blake3 != blake3) {
+            if let Some(base) = self.download(&layout::manifest(old.blake3), old)? {
+                patches.extend(self.send_patch(&file, Some(&base), whole)?);
+            }
+        }
+        Ok(Payload { size, blake3, patches })
+    }
+
+    pub fn put_bytes(&self, key: &str, bytes: &[u8]) -> io::Result<TempPath> {
+        let file = self.scratch_file()?;
+        File::create(&*file)?.write_all(bytes)?;
+        self.put(key, &file, Content::of(bytes), Caching::Forever)?;
+        Ok(file)
+    }
+
+    pub fn put(
+        &self,
+        key: &str,
+        file: &Path,
+        content: Content,
+        caching: Caching,
+    ) -> io::Result<()> {
+        if self.publisher.dry_run {
+            Ok(())
+        } else {
+            self.publisher.site.put(key, file, content, caching)
+        }
+    }
+
+    pub fn sketch(&self, content: Content) -> Result<Option<Sketch>, PublishError> {
+        let sketch = |file: TempPath| Sketch::of(File::open(&*file)?);
+        Ok(self.fetch(content)?.map(sketch).transpose()?)
+    }
+
+    pub fn require(&self, content: Content) -> Result<TempPath, PublishError> {
+        self.fetch(content)?.ok_or_else(|| PublishError::Damaged(layout::file(content.blake3)))
+    }
+
+    /// A checked local copy, from the supplier or else the site.
+    fn fetch(&self, content: Content) -> io::Result<Option<TempPath>> {
+        let file = self.scratch_file()?;
+        if !self.supplier.save(content, &file)? {
+            return self.download(&layout::file(content.blake3), content);
+        }
+        if digest_of_file(&file)? != content.blake3 {
+            let problem = format!("the build's file {} does not match its hash", content.blake3);
+            return Err(io::Error::new(io::ErrorKind::InvalidData, problem));
+        }
+        Ok(Some(file))
+    }
+
+    fn download(&self, key: &str, content: Content) -> io::Result<Option<TempPath>> {
+        let Some(mut reader) = self.publisher.site.open(key)? else { return Ok(None) };
+        let file = self.scratch_file()?;
+        io::copy(&mut reader, &mut File::create(&*file)?)?;
+        Ok((digest_of_file(&file)? == content.blake3).then_some(file))
+    }
+
+    fn scratch_file(&self) -> io::Result<TempPath> {
+        Ok(tempfile::NamedTempFile::new_in(&self.publisher.scratch)?.into_temp_path())
+    }
+}

@@ -1,0 +1,6 @@
+#![allow(clippy::unwrap_used)]
+
+mod engine_layouts;
+mod patches;
+mod publishing;
+mod studio;

@@ -1,0 +1,209 @@
+//! A key and a site in a temporary folder, and made-up bundles to publish there. The tests of the
+//! update client share this file.
+
+#![allow(dead_code)]
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::{Address, ChunkId, Delivery, Digest, Md5};
+use bundlefarm_release::publish::{
+    BuildFolder, Content, Draft, FolderSite, History, PublishError, Published, Publisher, Supplier,
+};
+use bundlefarm_release::{Payload, ReleaseBundle, ReleaseFile, ReleaseManifest, SecretKey, Track};
+use rand::rngs::SmallRng;
+use rand::{Rng, RngCore, SeedableRng};
+
+pub fn noise(seed: u64, size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    SmallRng::seed_from_u64(seed).fill_bytes(&mut bytes);
+    bytes
+}
+
+/// Compresses to about a third.
+pub fn text(seed: u64, size: usize) -> Vec<u8> {
+    let (mut random, mut text) = (SmallRng::seed_from_u64(seed), String::new());
+    while text.len() < size {
+        text += &format!("  m_Field{}: {}\n", random.random::<u8>(), random.random::<u32>());
+    }
+    text.as_bytes()[..size].to_vec()
+}
+
+/// With a few bytes inserted in the middle.
+pub fn edited(content: &[u8], edit: &str) -> Vec<u8> {
+    let (head, tail) = content.split_at(content.len() / 2);
+    [head, edit.as_bytes(), tail].concat()
+}
+
+#[derive(Clone)]
+pub struct Bundle {
+    pub listing: ReleaseBundle,
+    pub contents: Vec<Vec<u8>>,
+}
+
+/// Its file is `<name>.bin`, and its asset `Assets/<name>`.
+pub fn bundle(name: &str, content: &[u8]) -> Bundle {
+    bundle_at(name, &format!("{name}.bin"), content)
+}
+
+pub fn bundle_at(name: &str, path: &str, content: &[u8]) -> Bundle {
+    let listing = ReleaseBundle {
+        name: name.parse().unwrap(),
+        files: Vec::new(),
+        crc: None,
+        chunk: ChunkId::INSTALL,
+        delivery: Delivery::Install,
+        dependencies: Vec::new(),
+        assets: vec![format!("Assets/{name}").parse().unwrap()],
+        addresses: Vec::new(),
+    };
+    Bundle { listing, contents: Vec::new() }.and_file(path, content)
+}
+
+impl Bundle {
+    pub fn and_file(mut self, path: &str, content: &[u8]) -> Self {
+        let Content { blake3, size } = Content::of(content);
+        let payload = Payload { size, blake3, patches: Vec::new() };
+        self.listing.files.push(ReleaseFile {
+            path: path.parse().unwrap(),
+            md5: Md5([0; 16]),
+            payload,
+        });
+        self.contents.push(content.to_vec());
+        self
+    }
+
+    pub fn needs(mut self, names: &[&str]) -> Self {
+        self.listing.dependencies = names.iter().map(|name| name.parse().unwrap()).collect();
+        self
+    }
+
+    pub fn delivered(mut self, delivery: Delivery) -> Self {
+        self.listing.delivery = delivery;
+        self
+    }
+
+    pub fn on_demand(self) -> Self {
+        self.delivered(Delivery::OnDemand)
+    }
+
+    pub fn in_chunk(mut self, chunk: u32) -> Self {
+        self.listing.chunk = ChunkId(chunk);
+        self
+    }
+
+    pub fn addressed(mut self, address: &str, label: &str) -> Self {
+        let (asset, labels) = (self.listing.assets[0].clone(), vec![label.to_owned()]);
+        self.listing.addresses.push(Address { asset, address: address.to_owned(), labels });
+        self
+    }
+}
+
+/// What an install of these bundles holds.
+pub fn files_of(bundles: &[Bundle]) -> BTreeMap<String, Vec<u8>> {
+    let files = bundles.iter().flat_map(|bundle| bundle.listing.files.iter().zip(&bundle.contents));
+    files.map(|(file, content)| (file.path.to_string(), content.clone())).collect()
+}
+
+/// What a folder holds, apart from the client's own files.
+pub fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let (mut files, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);
+    while let Some(path) = pending.pop() {
+        if path.is_file() {
+            let relative = path.strip_prefix(folder).unwrap().to_str().unwrap().replace('\\', "/");
+            files.insert(relative, std::fs::read(&path).unwrap());
+        } else if path.is_dir() && !path.ends_with(".bundlefarm") {
+            pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+        }
+    }
+    files
+}
+
+/// Unlike `assert_eq!`, it prints no contents.
+#[track_caller]
+pub fn assert_holds(folder: &Path, bundles: &[Bundle]) {
+    let hashed = |files: BTreeMap<String, Vec<u8>>| -> Vec<_> {
+        files.into_iter().map(|(path, content)| (path, Digest::of(&content))).collect()
+    };
+    assert_eq!(hashed(files_in(folder)), hashed(files_of(bundles)));
+}
+
+pub struct Build<'a>(pub &'a [Bundle]);
+
+impl Build<'_> {
+    pub fn draft(&self) -> Draft {
+        let mut bundles: Vec<_> = self.0.iter().map(|bundle| bundle.listing.clone()).collect();
+        bundles.sort_by(|a, b| a.name.cmp(&b.name));
+        Draft::new("game".parse().unwrap(), ReleaseManifest { format: 1, bundles })
+    }
+}
+
+impl Supplier for Build<'_> {
+    fn save(&self, wanted: Content, path: &Path) -> io::Result<bool> {
+        let mut contents = self.0.iter().flat_map(|bundle| &bundle.contents);
+        let found = contents.find(|content| Content::of(content) == wanted);
+        Ok(found.map(|content| std::fs::write(path, content)).transpose()?.is_some())
+    }
+}
+
+pub fn track(channel: &str) -> Track {
+    Track { channel: channel.parse().unwrap(), platform: Default::default(), line: None }
+}
+
+pub struct Studio {
+    folder: tempfile::TempDir,
+    pub key: SecretKey,
+    pub site: FolderSite,
+}
+
+impl Studio {
+    /// The folder holds `site`, `key` and `key.pub`.
+    pub fn new() -> Self {
+        let (folder, key) = (tempfile::tempdir().unwrap(), SecretKey::generate().unwrap());
+        std::fs::write(folder.path().join("key"), key.reveal()).unwrap();
+        std::fs::write(folder.path().join("key.pub"), key.public().to_string()).unwrap();
+        Self { site: FolderSite::new(folder.path().join("site")), folder, key }
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.folder.path().join(relative)
+    }
+
+    pub fn pointer_file(&self) -> PathBuf {
+        self.path("site/channels/live/default.json")
+    }
+
+    pub fn publisher(&self) -> Publisher<'_> {
+        Publisher::new(&self.site, &self.key)
+    }
+
+    /// On the channel `live`.
+    pub fn publish(&self, bundles: &[Bundle]) -> Published {
+        self.publish_with(bundles, |_| {}).unwrap()
+    }
+
+    pub fn publish_with(
+        &self,
+        bundles: &[Bundle],
+        amend: impl FnOnce(&mut Draft),
+    ) -> Result<Published, PublishError> {
+        let mut draft = Build(bundles).draft();
+        amend(&mut draft);
+        self.publisher().publish(&track("live"), &draft, &Build(bundles))
+    }
+
+    pub fn history(&self) -> History {
+        self.publisher().history(&track("live")).unwrap().unwrap()
+    }
+
+    pub fn manifest(&self) -> ReleaseManifest {
+        self.history().live().read_manifest(&self.site).unwrap()
+    }
+
+    pub fn rollback(&self) -> Result<Published, PublishError> {
+        let history = self.history();
+        let draft = Draft::rollback(&self.site, &history, history.previous()?)?;
+        self.publisher().publish(&track("live"), &draft, &BuildFolder::default())
+    }
+}

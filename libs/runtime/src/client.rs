@@ -1,0 +1,132 @@
+//! An install folder, held open.
+
+use std::collections::HashSet;
+use std::fs::TryLockError;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex};
+
+use bundlefarm_model::{Digest, Manifest};
+use bundlefarm_release::durable::if_present;
+use bundlefarm_release::parallel::lock;
+use bundlefarm_release::{ManifestError, Release, ReleaseManifest};
+use fs_err as fs;
+
+use crate::event::Watch;
+use crate::mirrors::Mirrors;
+use crate::state::{Folder, State};
+use crate::{Config, Error, Selection, journal, selection};
+
+/// Only one client at a time, in any process, can hold a folder.
+pub struct Client {
+    pub(crate) config: Config,
+    pub(crate) folder: Folder,
+    pub(crate) mirrors: Mirrors,
+    pub(crate) state: Mutex<State>,
+    pub(crate) manifest: Option<Arc<ReleaseManifest>>,
+    /// What the app's own `manifest.json` lists.
+    pub(crate) shipped: Option<Arc<ReleaseManifest>>,
+    /// Contents that some thread is fetching on demand.
+    pub(crate) claimed: Mutex<HashSet<Digest>>,
+    pub(crate) released: Condvar,
+    _lock: fs::File,
+}
+
+impl Client {
+    /// Finishes any commit that was interrupted. It needs no network.
+    pub fn open(mut config: Config) -> Result<Self, Error> {
+        config.parallel = config.parallel.clamp(1, 64);
+        let mirrors = Mirrors::new(&config)?;
+        let shipped = config.shipped.as_deref().map(read_shipped).transpose()?.flatten();
+        let folder = Folder::create(&config.folder)?;
+        let held = fs::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .read(true)
+            .open(folder.own.join("lock"))?;
+        match held.file().try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(Error::Busy(config.folder)),
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+        }
+        let mut client = Self {
+            state: Mutex::default(),
+            config,
+            folder,
+            mirrors,
+            manifest: None,
+            shipped,
+            claimed: Mutex::default(),
+            released: Condvar::new(),
+            _lock: held,
+        };
+        client.reread()?;
+        Ok(client)
+    }
+
+    /// `None` until the first update.
+    pub fn release(&self) -> Option<Release> {
+        lock(&self.state).pointer.as_ref().map(|pointer| pointer.release.clone())
+    }
+
+    /// The installed release's or, until the first update, that of the bundles in the app.
+    pub fn manifest(&self) -> Option<&Arc<ReleaseManifest>> {
+        self.manifest.as_ref()
+    }
+
+    /// Where the checked files of a bundle are, if all are on this device.
+    pub fn locate(&self, bundle: &str) -> Result<Option<Vec<PathBuf>>, Error> {
+        let manifest = self.manifest.as_ref().ok_or(Error::NotInstalled)?;
+        let index = manifest
+            .position(bundle)
+            .ok_or_else(|| Error::Unknown(format!("bundle {bundle:?}")))?;
+        let files: Vec<_> = manifest.bundles[index].files.iter().collect();
+        let survey = self.survey(&files, &[], false, &Watch::new(&()))?;
+        Ok(files.iter().map(|file| survey.locate(file)).collect())
+    }
+
+    /// Whether the game can do without the network for these bundles.
+    pub fn has(&self, selection: &Selection) -> Result<bool, Error> {
+        let Some(manifest) = &self.manifest else { return Ok(false) };
+        let bundles =
+            selection::reached(&selection::dependencies(manifest), selection.roots(manifest)?);
+        let files: Vec<_> =
+            bundles.iter().flat_map(|&index| &manifest.bundles[index].files).collect();
+        let survey = self.survey(&files, &[], false, &Watch::new(&()))?;
+        Ok(files.iter().all(|file| survey.locate(file).is_some()))
+    }
+
+    /// Completes an open journal, and reads the manifest of whatever is then installed.
+    pub(crate) fn reread(&mut self) -> Result<(), Error> {
+        // If this fails, no bundle may be handed out: the folder is between two releases.
+        self.manifest = None;
+        *lock(&self.state) = match journal::recover(&self.folder)? {
+            Some(state) => state,
+            None => self.folder.read_state()?,
+        };
+        self.manifest = match self.release() {
+            Some(release) => self.read_manifest(release.manifest.blake3)?,
+            None => self.shipped.clone(),
+        };
+        Ok(())
+    }
+
+    pub(crate) fn manifest_file(&self, digest: Digest) -> PathBuf {
+        self.folder.manifests.join(digest.to_string())
+    }
+
+    /// `None` if it is missing or damaged.
+    pub(crate) fn read_manifest(
+        &self,
+        digest: Digest,
+    ) -> Result<Option<Arc<ReleaseManifest>>, Error> {
+        let bytes = if_present(fs::read(self.manifest_file(digest)))?;
+        let bytes = bytes.filter(|bytes| Digest::of(bytes) == digest);
+        Ok(bytes.map(|bytes| ReleaseManifest::parse(&bytes)).transpose()?.map(Arc::new))
+    }
+}
+
+fn read_shipped(folder: &Path) -> Result<Option<Arc<ReleaseManifest>>, Error> {
+    let Some(bytes) = if_present(fs::read(folder.join("manifest.json")))? else { return Ok(None) };
+    let build: Manifest = serde_json::from_slice(&bytes).map_err(ManifestError::from)?;
+    Ok(Some(Arc::new(ReleaseManifest::of_build(&build)?)))
+}

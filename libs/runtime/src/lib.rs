@@ -1,0 +1,29 @@
+//! What a game links: updates, verifies and loads bundles. Blocking, with no async runtime.
+//!
+//! A [`Client`] owns one install folder and moves it from release to release, whole. A [`Loader`]
+//! then hands the game bundles in load order, and fetches those that come on demand.
+
+mod client;
+mod config;
+mod download;
+mod error;
+mod event;
+mod install;
+mod inventory;
+mod journal;
+mod loader;
+mod mirrors;
+mod on_demand;
+mod selection;
+mod stage;
+mod state;
+mod update;
+
+pub use bundlefarm_release::{AppLine, AppVersion, Channel, PublicKey, Release, Track, Version};
+pub use client::Client;
+pub use config::Config;
+pub use error::Error;
+pub use event::{Event, Observer};
+pub use loader::{Handle, Loader, PoolLimit, Status, Step};
+pub use selection::Selection;
+pub use update::{Pending, Updated};

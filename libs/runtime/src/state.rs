@@ -1,0 +1,148 @@
+//! What the client remembers, in `.bundlefarm` inside the install.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use bundlefarm_model::{AssetPath, BundleName, Digest};
+use bundlefarm_release::durable::{create_folders, if_present, sync_folder};
+use bundlefarm_release::{Pointer, layout};
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct State {
+    /// Verified when it was installed.
+    pub pointer: Option<Pointer>,
+    /// The highest ever installed from each track, so that leaving one does not reset it.
+    pub sequences: BTreeMap<String, u64>,
+    /// The bundles that updates keep up to date.
+    pub bundles: BTreeSet<BundleName>,
+    /// The only files that the client may replace or remove.
+    pub files: BTreeMap<AssetPath, Known>,
+    /// Spares hashing the app's own bundles at every start.
+    pub shipped: BTreeMap<AssetPath, Known>,
+}
+
+impl State {
+    pub fn absorb(&mut self, addition: Self) {
+        self.bundles.extend(addition.bundles);
+        self.files.extend(addition.files);
+        self.shipped.extend(addition.shipped);
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Known {
+    pub blake3: Digest,
+    /// While the file still has this stamp, it has that hash.
+    pub stamp: Option<Stamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    size: u64,
+    modified: u64,
+    /// Moves even when a tool puts the modification time back. 0 where there is none.
+    changed: i64,
+}
+
+/// The coarsest file times in use, FAT's, go in steps of two seconds.
+pub(crate) const SETTLED: Duration = Duration::from_secs(3);
+
+impl Stamp {
+    /// `None` for a file so fresh that another write might leave its times as they are.
+    pub fn of(metadata: &Metadata) -> Option<Self> {
+        let modified = metadata.modified().ok()?;
+        let age =
+            SystemTime::now().duration_since(modified).unwrap_or_else(|ahead| ahead.duration());
+        #[cfg(unix)]
+        let changed = {
+            use std::os::unix::fs::MetadataExt;
+            metadata.ctime().wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let changed = 0;
+        let modified = modified.duration_since(UNIX_EPOCH).ok()?.as_nanos() as u64;
+        (age >= SETTLED).then_some(Self { size: metadata.len(), modified, changed })
+    }
+}
+
+/// The places inside an install.
+#[derive(Debug)]
+pub(crate) struct Folder {
+    pub root: PathBuf,
+    pub own: PathBuf,
+    /// Unfinished downloads, by the hash that they will have.
+    pub partials: PathBuf,
+    /// Verified and synced files that wait for a commit, by hash.
+    pub staged: PathBuf,
+    pub manifests: PathBuf,
+}
+
+impl Folder {
+    pub fn create(root: &Path) -> io::Result<Self> {
+        let own = root.join(layout::STATE_FOLDER);
+        let [partials, staged, manifests] =
+            ["partial", "staged", "manifests"].map(|it| own.join(it));
+        [&partials, &staged, &manifests].into_iter().try_for_each(|it| create_folders(it))?;
+        Ok(Self { root: root.to_owned(), own, partials, staged, manifests })
+    }
+
+    pub fn file(&self, path: &AssetPath) -> PathBuf {
+        self.root.join(path.as_str())
+    }
+
+    pub fn state_file(&self) -> PathBuf {
+        self.own.join("state.json")
+    }
+
+    /// A state that cannot be read counts as none: files are then recognised by their hashes.
+    pub fn read_state(&self) -> io::Result<State> {
+        let bytes = if_present(fs::read(self.state_file()))?;
+        let state = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let mut state: State = state.unwrap_or_default();
+        let additions = if_present(fs::read(self.additions_file()))?.unwrap_or_default();
+        for line in additions.split(|&byte| byte == b'\n') {
+            state.absorb(serde_json::from_slice(line).unwrap_or_default());
+        }
+        Ok(state)
+    }
+
+    fn additions_file(&self) -> PathBuf {
+        self.own.join("additions.jsonl")
+    }
+
+    /// Adds to the state at a cost that does not grow with it.
+    pub fn add(&self, state: &mut State, addition: State) -> io::Result<()> {
+        let mut file =
+            fs::OpenOptions::new().create(true).append(true).open(self.additions_file())?;
+        // The line end comes first, so that a torn line does not spoil the next.
+        file.write_all(&[&b"\n"[..], &serde_json::to_vec(&addition)?].concat())?;
+        file.sync_data()?;
+        state.absorb(addition);
+        Ok(())
+    }
+
+    /// Leaves no additions that could be read on top of a later state.
+    pub fn fold_additions(&self, state: &State) -> io::Result<()> {
+        if self.additions_file().exists() {
+            self.write(&self.state_file(), state)?;
+            fs::remove_file(self.additions_file())?;
+        }
+        Ok(())
+    }
+
+    /// Replaces `path` at once and durably.
+    pub fn write(&self, path: &Path, value: &impl Serialize) -> io::Result<()> {
+        let draft = self.own.join("draft.json");
+        let mut file = fs::File::create(&draft)?;
+        file.write_all(&serde_json::to_vec(value)?)?;
+        file.sync_all()?;
+        drop(file);
+        fs::rename(&draft, path)?;
+        sync_folder(&self.own)
+    }
+}
