@@ -1,0 +1,132 @@
+using System;
+using System.Threading.Tasks;
+
+namespace Bundlefarm
+{
+    /// <summary>As BfStatus in bundlefarm.h, which explains each.</summary>
+    public enum Status
+    {
+        Ok, Invalid, Busy, Cancelled, Unreachable, BadSite, Refused, AppTooOld, NotInstalled, Unknown, DiskFull, Io, Internal,
+    }
+
+    /// <summary>After any of these, the install is one whole release.</summary>
+    public sealed class BundlefarmException : Exception
+    {
+        public Status Status { get; }
+
+        internal BundlefarmException(Status status, string message) : base(message) { Status = status; }
+    }
+
+    public sealed class Release
+    {
+        public ulong Sequence { get; }
+        public string Version { get; }
+
+        internal Release(Native.Release release)
+        {
+            Sequence = release.Sequence;
+            Version = release.Version;
+        }
+    }
+
+    /// <summary>What an update would do.</summary>
+    public struct Pending
+    {
+        public Release Release;
+        public ulong Files, DownloadBytes, DiskBytes;
+    }
+
+    /// <summary>What an update did.</summary>
+    public struct Updated
+    {
+        public Release Release;
+        public ulong Installed, Removed, DownloadedBytes;
+    }
+
+    /// <summary>An install folder, held open.</summary>
+    public sealed class Client : IDisposable
+    {
+        internal readonly Native.Client native;
+
+        /// <summary>Do this before reading any bundle: it finishes an interrupted update, with no network.</summary>
+        public Client(Config config)
+        {
+            using (var pins = new Native.Pins())
+            {
+                var pinned = config.Pin(pins);
+                Native.Check(Native.bf_client_open(ref pinned, out native));
+            }
+        }
+
+        /// <summary>Null until the first update.</summary>
+        public Release Release
+        {
+            get
+            {
+                var status = Native.bf_client_release(native, out var release);
+                if (status == Status.NotInstalled) return null;
+                Native.Check(status);
+                return new Release(release);
+            }
+        }
+
+        /// <summary>Asks the site what an update would cost.</summary>
+        public Task<Pending> CheckAsync(Selection selection = null, Observer observer = null) => Task.Run(() =>
+        {
+            using (var pins = new Native.Pins())
+            using (var callbacks = new Callbacks(observer))
+            {
+                var pinned = Selection.Pin(selection, pins);
+                Native.Check(Native.bf_client_check(native, ref pinned, ref callbacks.Table, out var pending));
+                return new Pending
+                {
+                    Release = new Release(pending.Release),
+                    Files = pending.Files,
+                    DownloadBytes = pending.DownloadBytes,
+                    DiskBytes = pending.DiskBytes,
+                };
+            }
+        });
+
+        /// <summary>Installs the live release. A repair hashes every file.</summary>
+        public Task<Updated> UpdateAsync(Selection selection = null, Observer observer = null, bool repair = false) => Task.Run(() =>
+        {
+            using (var pins = new Native.Pins())
+            using (var callbacks = new Callbacks(observer))
+            {
+                var pinned = Selection.Pin(selection, pins);
+                var rehash = (byte)(repair ? 1 : 0);
+                Native.Check(Native.bf_client_update(native, ref pinned, rehash, ref callbacks.Table, out var updated));
+                return new Updated
+                {
+                    Release = new Release(updated.Release),
+                    Installed = updated.Installed,
+                    Removed = updated.Removed,
+                    DownloadedBytes = updated.DownloadedBytes,
+                };
+            }
+        });
+
+        /// <summary>Whether the game can do without the network for these bundles.</summary>
+        public bool Has(Selection selection = null)
+        {
+            using (var pins = new Native.Pins())
+            {
+                var pinned = Selection.Pin(selection, pins);
+                Native.Check(Native.bf_client_has(native, ref pinned, out var has));
+                return has != 0;
+            }
+        }
+
+        /// <summary>The paths of a bundle's checked files, or null if it is not on this device.</summary>
+        public string[] Locate(string bundle)
+        {
+            var status = Native.bf_client_locate(native, Native.Utf8(bundle), out var files);
+            if (status == Status.NotInstalled) return null;
+            Native.Check(status);
+            return Native.Take(ref files);
+        }
+
+        public void Dispose() => native.Dispose();
+    }
+}
