@@ -9,6 +9,7 @@ mod output;
 mod plan_report;
 mod progress;
 mod project;
+mod release;
 mod report;
 mod service;
 mod telemetry;

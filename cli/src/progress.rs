@@ -48,6 +48,13 @@ impl Progress {
         self.0.inc(bytes as u64);
     }
 
+    pub fn transfer_at(&self, what: &str, done: u64, total: u64) {
+        if self.0.length() != Some(total) {
+            self.transfer(what, total);
+        }
+        self.0.set_position(done);
+    }
+
     pub fn build(&self, build: &v1::Build) {
         let (all, to_build, to_verify) = (build.bundles, build.to_build, build.to_verify);
         let message = if to_build > 0 {

@@ -14,6 +14,7 @@ mod intake;
 mod observe;
 mod outputs;
 mod queue;
+mod releases;
 mod server;
 mod signals;
 mod sources;

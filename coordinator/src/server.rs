@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use axum::routing::get;
 use bundlefarm_proto::v1::admin_service_server::AdminServiceServer;
 use bundlefarm_proto::v1::farm_service_server::FarmServiceServer;
+use bundlefarm_proto::v1::release_service_server::ReleaseServiceServer;
 use bundlefarm_proto::v1::work_service_server::WorkServiceServer;
 use bundlefarm_proto::{
     FILE_DESCRIPTOR_SET, MAX_FARM_MESSAGE_BYTES, MAX_WORK_MESSAGE_BYTES, PAGE_BYTES, WINDOW_BYTES,
@@ -17,7 +18,7 @@ use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
 
-use crate::grpc::{AdminApi, FarmApi, WorkApi};
+use crate::grpc::{AdminApi, FarmApi, ReleaseApi, WorkApi};
 use crate::{Access, Coordinator, Farm, FarmError, access, observe};
 
 /// How long calls under way get to finish once the coordinator stops.
@@ -67,6 +68,7 @@ async fn routes(farm: &Arc<Farm>, access: Access) -> Result<Routes, FarmError> {
         .add_service(reflection().build_v1alpha().map_err(broken)?)
         .add_service(AdminServiceServer::new(AdminApi { farm: farm.clone() }))
         .add_service(farm_api.max_decoding_message_size(MAX_FARM_MESSAGE_BYTES))
+        .add_service(ReleaseServiceServer::new(ReleaseApi { farm: farm.clone() }))
         .add_service(work_api.max_decoding_message_size(MAX_WORK_MESSAGE_BYTES));
     let (gate, farm) = (access::Gate::new(access, farm.pool.clone()), farm.clone());
     let router = grpc

@@ -9,13 +9,19 @@ mod completions;
 mod coordinator;
 mod download;
 mod init;
+mod keygen;
 mod lint;
 mod migrate;
 mod plan;
+mod promote;
+mod publish;
+mod releases;
+mod rollback;
 mod scan;
 mod serve;
 mod status;
 mod token;
+mod update;
 mod verify;
 mod why;
 mod worker;
@@ -57,6 +63,12 @@ enum Command {
     Cancel(cancel::Args),
     Verify(verify::Args),
     Download(download::Args),
+    Keygen(keygen::Args),
+    Publish(publish::Args),
+    Promote(promote::Args),
+    Rollback(rollback::Args),
+    Releases(releases::Args),
+    Update(update::Args),
     Serve(serve::Args),
     Coordinator(coordinator::Args),
     Worker(worker::Args),
@@ -85,6 +97,12 @@ impl Cli {
             Command::Cancel(args) => args.run(global).await,
             Command::Verify(args) => args.run(global).await,
             Command::Download(args) => args.run(global).await,
+            Command::Keygen(args) => args.run(global),
+            Command::Publish(args) => args.run(global).await,
+            Command::Promote(args) => args.run(global).await,
+            Command::Rollback(args) => args.run(global).await,
+            Command::Releases(args) => args.run(global).await,
+            Command::Update(args) => return args.run(global),
             Command::Serve(args) => return args.run().await,
             Command::Coordinator(args) => return args.run().await,
             Command::Worker(args) => args.run(global).await,

@@ -20,6 +20,7 @@ mod local_farm;
 mod observability;
 mod planning;
 mod queue;
+mod releases;
 mod tls;
 mod unityfs;
 mod unreal;

@@ -35,6 +35,8 @@ pub const RULES: &[(&str, Need)] = &[
     ("/bundlefarm.v1.FarmService/ListBuilds", READ),
     ("/bundlefarm.v1.FarmService/ListBundles", READ),
     ("/bundlefarm.v1.FarmService/Download", READ),
+    ("/bundlefarm.v1.ReleaseService/", Need::Project(Role::Publish)),
+    ("/bundlefarm.v1.ReleaseService/ListReleases", READ),
 ];
 
 impl Need {

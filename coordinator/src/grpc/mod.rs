@@ -2,6 +2,7 @@
 
 mod admin;
 mod farm;
+mod releases;
 mod work;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ pub(crate) use admin::AdminApi;
 pub(crate) use farm::FarmApi;
 use futures::StreamExt;
 use futures::stream::BoxStream;
+pub(crate) use releases::ReleaseApi;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Response, Status};

@@ -25,6 +25,13 @@ pub struct Store {
     prompt: Arc<dyn ObjectStore>,
 }
 
+impl Store {
+    /// For a bucket with a layout of its own, such as a release site.
+    pub fn into_objects(self) -> Arc<dyn ObjectStore> {
+        self.objects
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("store {url}: {problem}")]

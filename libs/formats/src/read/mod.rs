@@ -51,6 +51,12 @@ pub fn list_entries(path: &Path) -> Result<Option<Vec<Listed>>, ReadError> {
     Ok(Some(listed.collect()))
 }
 
+/// Whether the file is a bundle that is packed with LZMA.
+pub fn is_lzma(path: &Path) -> Result<bool, ReadError> {
+    let items = Container::open(path)?.map(|container| container.index.items).unwrap_or_default();
+    Ok(items.iter().any(|item| item.method == index::Method::Lzma))
+}
+
 pub(crate) struct Container {
     pub format: Format,
     pub index: Index,

@@ -1,0 +1,197 @@
+//! What `publish`, `promote` and `rollback` share: the site, the key, and going live.
+
+mod bucket;
+mod failures;
+pub mod keys;
+pub mod record;
+mod site;
+mod summary;
+mod supplier;
+
+use std::path::PathBuf;
+
+use bundlefarm_model::Platform;
+use bundlefarm_release::publish::{BuildFolder, Draft, History, PublishError, Publisher, Supplier};
+use bundlefarm_release::{AppLine, Channel, PublicKey, Release, SecretKey, Track, Version};
+pub use site::NamedSite;
+pub use supplier::FarmSupplier;
+use tokio::task::block_in_place;
+
+use crate::client::Client;
+use crate::commands::Global;
+use crate::failure::{Failure, Result};
+use crate::home::Home;
+use crate::output;
+use crate::progress::Progress;
+
+#[derive(Debug, clap::Args)]
+pub struct DestinationArgs {
+    /// The channel that gets the release, such as beta or live
+    #[arg(long)]
+    channel: Channel,
+    /// The site: a folder, or an s3://, gs:// or az:// URL
+    #[arg(long, value_name = "URL|DIR")]
+    to: String,
+    /// The secret key that `keygen` wrote
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+    /// The app line: apps of one line can load the same content
+    #[arg(long)]
+    pub line: Option<AppLine>,
+    /// The public half of a key that signed this site before
+    #[arg(long, value_name = "FILE.pub")]
+    old_key: Vec<PathBuf>,
+    /// How many of the latest releases to make deltas from
+    #[arg(long, value_name = "N", default_value_t = Publisher::DELTA_RELEASES as u8)]
+    deltas: u8,
+    /// Print what players would download, and write nothing to the site
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// Picks one of a track's releases.
+#[derive(Debug, clap::Args)]
+pub struct ReleaseChoice {
+    /// The platform [default: the channel's only one]
+    #[arg(long)]
+    pub platform: Option<Platform>,
+    /// The release, by its sequence number
+    #[arg(long, value_name = "NUMBER", conflicts_with = "version")]
+    release: Option<u64>,
+    /// The release, by its resource version
+    #[arg(long)]
+    version: Option<Version>,
+    /// Go ahead without the farm, which then learns of this with the track's next release
+    #[arg(long)]
+    no_farm: bool,
+}
+
+impl ReleaseChoice {
+    pub fn find<'h>(&self, history: &'h History) -> Result<Option<&'h Release>, PublishError> {
+        match (self.release, &self.version) {
+            (Some(number), _) => history.find(number, |it| it.sequence == number).map(Some),
+            (_, Some(version)) => history.find(version, |it| it.version == *version).map(Some),
+            _ => Ok(None),
+        }
+    }
+}
+
+pub struct Destination {
+    pub site: NamedSite,
+    pub channel: Channel,
+    key: SecretKey,
+    old_keys: Vec<PublicKey>,
+    args: DestinationArgs,
+}
+
+impl DestinationArgs {
+    pub fn open(self) -> Result<Destination> {
+        Ok(Destination {
+            key: keys::read(&self.key)?,
+            old_keys: self.old_key.iter().map(|file| keys::read(file)).collect::<Result<_>>()?,
+            site: NamedSite::open(&self.to)?,
+            channel: self.channel.clone(),
+            args: self,
+        })
+    }
+}
+
+impl Destination {
+    pub fn track(&self, platform: Platform) -> Track {
+        Track { channel: self.channel.clone(), platform, line: self.args.line.clone() }
+    }
+
+    /// The verified releases of a track that must exist. It blocks.
+    pub fn history(
+        &self,
+        channel: &Channel,
+        platform: Option<Platform>,
+        line: Option<AppLine>,
+    ) -> Result<History> {
+        let platform = match platform {
+            Some(platform) => platform,
+            None => self.only_platform(channel, line.as_ref())?,
+        };
+        let track = Track { channel: channel.clone(), platform, line };
+        Ok(self.publisher().history(&track)?.ok_or(PublishError::NoReleases(track))?)
+    }
+
+    fn only_platform(&self, channel: &Channel, line: Option<&AppLine>) -> Result<Platform> {
+        let tracks = History::tracks(&*self.site)?;
+        let fits = |track: &&Track| track.channel == *channel && track.line.as_ref() == line;
+        let problem = match tracks.iter().filter(fits).collect::<Vec<_>>()[..] {
+            [only] => return Ok(only.platform.clone()),
+            [] => "has no such release",
+            _ => "has several platforms, so give --platform",
+        };
+        let all: Vec<_> = tracks.iter().map(Track::to_string).collect();
+        let (site, all) =
+            (&self.site.name, if all.is_empty() { "nothing".to_owned() } else { all.join(", ") });
+        Err(Failure::bad_input(format_args!("channel {channel} {problem}; {site} holds {all}")))
+    }
+
+    fn publisher(&self) -> Publisher<'_> {
+        Publisher {
+            old_keys: self.old_keys.clone(),
+            delta_releases: self.args.deltas.into(),
+            dry_run: self.args.dry_run,
+            ..Publisher::new(&*self.site, &self.key)
+        }
+    }
+
+    /// Makes live again what the site holds already.
+    pub async fn release_again(
+        &self,
+        track: &Track,
+        draft: &Draft,
+        choice: &ReleaseChoice,
+        global: &Global,
+    ) -> Result<()> {
+        let farm = if choice.no_farm { None } else { Some(global.farm.connect().await?) };
+        let (supplier, progress) = (&BuildFolder::default(), &Progress::new());
+        let job = Job { track, draft, supplier, farm: farm.as_ref(), own_build: false, progress };
+        self.release(job, global.json).await
+    }
+
+    pub async fn release(&self, job: Job<'_>, json: bool) -> Result<()> {
+        let Job { track, draft, supplier, farm, own_build, progress } = job;
+        let dry_run = self.args.dry_run;
+        let place = record::place(&draft.project, &self.site.name, track);
+        if let Some(farm) = farm.filter(|_| !dry_run) {
+            record::begin(farm, &place, draft, own_build).await?;
+        }
+        let parent = Home::find()?.scratch();
+        fs_err::create_dir_all(&parent)?;
+        let scratch = tempfile::TempDir::with_prefix_in("publish-", parent)?;
+        let publisher = Publisher { scratch: scratch.path().to_owned(), ..self.publisher() };
+        progress.step("publishing");
+        let published = block_in_place(|| publisher.publish(track, draft, supplier))?;
+        progress.clear();
+
+        if let Some(farm) = farm.filter(|_| !dry_run) {
+            let recorded = async {
+                let history = block_in_place(|| publisher.history(track))?;
+                record::finish(farm, place, &history.map(|it| it.releases).unwrap_or_default())
+                    .await
+            };
+            // An exit code that invites a retry would turn one rollback into two.
+            if let Err(failure) = recorded.await {
+                output::remark(format_args!(
+                    "warning: the release is live, but the farm will learn of it only with the next one: {failure}"
+                ));
+            }
+        }
+        summary::Summary { site: &self.site.name, track, published: &published, dry_run }
+            .print(json)
+    }
+}
+
+pub struct Job<'a> {
+    pub track: &'a Track,
+    pub draft: &'a Draft,
+    pub supplier: &'a dyn Supplier,
+    pub farm: Option<&'a Client>,
+    /// Whether the draft's build is known to be this farm's.
+    pub own_build: bool,
+    pub progress: &'a Progress,
+}
