@@ -11,6 +11,7 @@ mod report;
 mod scanning;
 mod setup;
 mod unreal;
+mod updates;
 mod worker_memory;
 
 use std::num::NonZeroUsize;
@@ -34,6 +35,9 @@ struct Args {
     /// A real project to time cold builds of, besides the generated one
     #[arg(long, value_name = "DIR")]
     project: Vec<PathBuf>,
+    /// Two versions of a real Unity project, to measure the download between
+    #[arg(long, num_args = 2, value_names = ["OLD", "NEW"], action = clap::ArgAction::Set)]
+    releases: Vec<PathBuf>,
     /// How often to run each side; the table has the medians
     #[arg(long, default_value = "5")]
     runs: NonZeroUsize,
@@ -64,6 +68,8 @@ enum Benchmark {
     Scan,
     /// The planner's time and memory at 100,000 and 1,000,000 assets
     Plan,
+    /// What players download, against xdelta3 and zstd, and the client's memory on 2 GiB
+    Updates,
     /// A zlib pak against Python's repak, and a warm scan of an Unreal project
     Unreal,
 }
@@ -72,6 +78,7 @@ impl Benchmark {
     fn peer_tools(self) -> &'static [&'static str] {
         match self {
             Self::ColdBuild => &["ninja", "zip", "md5sum"],
+            Self::Updates => &["xdelta3", "zstd", "time", "cp"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
             Self::Unreal => &["python3"],
             Self::WorkerMemory | Self::Plan => &[],
@@ -83,6 +90,7 @@ impl Benchmark {
             Self::ColdBuild => cold_build::run(setup),
             Self::WorkerMemory => worker_memory::run(setup),
             Self::Scan => scanning::run(setup),
+            Self::Updates => updates::run(setup),
             Self::Plan => planning::run(setup),
             Self::Unreal => unreal::run(setup),
         }

@@ -10,12 +10,17 @@ pub const MIB: f64 = (1 << 20) as f64;
 pub enum Unit {
     Seconds,
     Bytes,
+    /// Bytes too, shown in thousands.
+    Kilobytes,
+    Count,
 }
 
 impl Unit {
     fn show(self, amount: f64) -> String {
         match self {
             Self::Seconds => format!("{amount:.3} s"),
+            Self::Kilobytes => format!("{:.1} KB", amount / 1000.0),
+            Self::Count => format!("{amount:.0}"),
             Self::Bytes => format!("{:.1} MiB", amount / MIB),
         }
     }

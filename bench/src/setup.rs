@@ -25,6 +25,7 @@ pub const STUDIO: Shape = Shape { name: "studio", assets: 100_000, bytes: 300_00
 pub struct Setup {
     bundlefarm: PathBuf,
     pub projects: Vec<PathBuf>,
+    pub releases: Vec<PathBuf>,
     pub runs: usize,
     pub seed: u64,
     scale: f64,
@@ -41,6 +42,7 @@ impl Setup {
                 .clone()
                 .unwrap_or(env::current_exe()?.with_file_name(beside)),
             projects: args.project.iter().map(fs_err::canonicalize).collect::<Result<_, _>>()?,
+            releases: args.releases.iter().map(fs_err::canonicalize).collect::<Result<_, _>>()?,
             runs: args.runs.get(),
             seed: args.seed,
             scale: args.scale,
