@@ -13,7 +13,21 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
-    tonic_prost_build::configure()
+    // The command line prints these as they are.
+    let printed = [
+        "BundleChange",
+        "BundleStability",
+        "ChangeCause",
+        "Culprit",
+        "GetStabilityResponse",
+        "MovingAsset",
+    ];
+    let serialized = |builder: tonic_prost_build::Builder, name| {
+        builder.type_attribute(format!(".bundlefarm.v1.{name}"), "#[derive(serde::Serialize)]")
+    };
+    printed
+        .into_iter()
+        .fold(tonic_prost_build::configure(), serialized)
         .bytes(".bundlefarm.v1.SourcePiece.data")
         .bytes(".bundlefarm.v1.DownloadResponse.data")
         .compile_fds(compiler.file_descriptor_set())?;

@@ -80,6 +80,8 @@ failures! {
     std::io::Error => BadInput,
     bundlefarm_model::InvalidValue => BadInput,
     bundlefarm_scan::ScanError => BadInput,
+    bundlefarm_formats::FindError => BadInput,
+    bundlefarm_formats::ReadError => BadInput,
     bundlefarm_plan::PlanError => BadInput,
     ConnectionError => BadInput,
     Malformed => Failed,

@@ -2,9 +2,13 @@
 
 mod client;
 mod commands;
+mod compare;
+mod engine_output;
 mod failure;
+mod gates;
 mod home;
 pub mod local;
+mod markup;
 mod output;
 mod plan_report;
 mod progress;
@@ -12,6 +16,7 @@ mod project;
 mod release;
 mod report;
 mod service;
+mod stability;
 mod telemetry;
 mod tls;
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::client::Uploaded;
 use crate::failure::{Exit, Result};
+use crate::gates::Patch;
 use crate::output::{self, counted};
 
 /// Of each kind, in a summary. JSON has them all.
@@ -19,6 +20,9 @@ pub struct BuildLine {
     pub id: String,
     pub project: String,
     pub platform: String,
+    pub revision: Option<String>,
+    pub branch: Option<String>,
+    pub imported: bool,
     pub state: BuildState,
     pub created_at: String,
     pub seconds: f64,
@@ -38,6 +42,9 @@ impl TryFrom<&v1::Build> for BuildLine {
             id: build.id.clone(),
             project: build.project.clone(),
             platform: build.platform.clone(),
+            revision: build.revision.clone(),
+            branch: build.branch.clone(),
+            imported: build.imported,
             state: build.state.parse()?,
             created_at: build.created_at.clone(),
             seconds: build.seconds,
@@ -63,6 +70,8 @@ pub struct BuildReport {
     /// Made by another run on the same inputs, but not by this build's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing_bundles: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Patch>,
 }
 
 #[derive(Serialize)]
@@ -113,6 +122,7 @@ impl BuildReport {
         Ok(Self {
             build: build.try_into()?,
             uploaded: None,
+            patch: None,
             notes: build.notes.clone(),
             stalls: build.stalls.clone(),
             missing_bundles: build.missing_bundles.clone(),
@@ -128,14 +138,16 @@ impl BuildReport {
 
     /// Each bundle that makes the build unstable, with what is known of the reason.
     pub fn instabilities(&self) -> Vec<(&str, String)> {
-        let unstable =
-            self.with(Verdict::Unstable).map(|bundle| (&*bundle.name, bundle.instability()));
+        let unstable = self
+            .with(Verdict::Unstable)
+            .map(|bundle| (&*bundle.name, bundle.instability(self.build.imported)));
         let why = "another run on the same inputs made it, and this one did not";
         unstable.chain(self.missing_bundles.iter().map(|name| (&**name, why.to_owned()))).collect()
     }
 
     pub fn exit(&self, allow_unstable: bool) -> Exit {
-        if self.build.state != BuildState::Succeeded || self.build.failed > 0 {
+        let too_large = self.patch.as_ref().is_some_and(|patch| patch.too_large);
+        if self.build.state != BuildState::Succeeded || self.build.failed > 0 || too_large {
             Exit::Failed
         } else if !allow_unstable && !self.instabilities().is_empty() {
             Exit::Unstable
@@ -148,11 +160,15 @@ impl BuildReport {
         if json { output::print_json(self) } else { output::print(|out| self.write_summary(out)) }
     }
 
-    pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
-        let BuildLine { id, project, platform, state, seconds, built, cached, .. } = &self.build;
-        let lasted = if *state == BuildState::Running { "for" } else { "after" };
-        writeln!(out, "Build {id} of {project} ({platform}): {state} {lasted} {seconds:.1} s")?;
+    pub fn title(&self) -> String {
+        let BuildLine { id, project, platform, branch, revision, .. } = &self.build;
+        let labels: Vec<&str> =
+            [platform].into_iter().chain(branch).chain(revision).map(|it| &**it).collect();
+        format!("Build {id} of {project} ({})", labels.join(", "))
+    }
 
+    pub fn totals(&self) -> String {
+        let BuildLine { built, cached, imported, .. } = &self.build;
         let in_state = |state| self.bundles.iter().filter(|bundle| bundle.state == state).count();
         let others = [
             BundleState::Waiting,
@@ -166,13 +182,34 @@ impl BuildReport {
         let levels = self.bundles.iter().map(|bundle| bundle.level as usize + 1).max().unwrap_or(0);
         let size = output::bytes(self.bundles.iter().filter_map(|bundle| bundle.size).sum());
         let (bundles, levels) = (counted(self.bundles.len(), "bundle"), counted(levels, "level"));
-        writeln!(out, "  {bundles} in {levels}, {size}: {built} built, {cached} cached{others}")?;
+        let made = if *imported {
+            String::new()
+        } else {
+            format!(": {built} built, {cached} cached{others}")
+        };
+        format!("{bundles} in {levels}, {size}{made}")
+    }
 
+    pub fn verdicts(&self) -> String {
         let verdicts = [Verdict::Reproducible, Verdict::Unstable, Verdict::Unverified];
-        let verdicts = verdicts.map(|verdict| format!("{} {verdict}", self.with(verdict).count()));
-        writeln!(out, "  {}", verdicts.join(", "))?;
+        verdicts.map(|verdict| format!("{} {verdict}", self.with(verdict).count())).join(", ")
+    }
+
+    pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
+        let BuildLine { state, seconds, imported, .. } = self.build;
+        let outcome = match state {
+            _ if imported => "imported".to_owned(),
+            BuildState::Running => format!("{state} for {seconds:.1} s"),
+            _ => format!("{state} after {seconds:.1} s"),
+        };
+        writeln!(out, "{}: {outcome}\n  {}\n  {}", self.title(), self.totals(), self.verdicts())?;
         if let Some(Uploaded { files, bytes }) = self.uploaded {
-            writeln!(out, "  uploaded {}, {}", counted(files, "source"), output::bytes(bytes))?;
+            writeln!(
+                out,
+                "  uploaded {}, {}",
+                counted(files, if imported { "file" } else { "source" }),
+                output::bytes(bytes)
+            )?;
         }
 
         let failed = self
@@ -183,6 +220,10 @@ impl BuildReport {
         let unstable = self.instabilities().into_iter();
         let unstable = unstable.map(|(name, why)| format!("{name}: {}", why.replace('\n', "\n  ")));
         write_some(out, "unstable", unstable.collect())?;
+        if let Some(patch) = &self.patch {
+            writeln!(out, "patch: {}", patch.headline())?;
+            write_some(out, "patch", patch.lines())?;
+        }
         write_some(out, "waiting", self.stalls.clone())?;
         write_some(out, "note", self.notes.clone())
     }
@@ -205,11 +246,13 @@ impl BuildReport {
 }
 
 impl BundleLine {
-    fn instability(&self) -> String {
+    fn instability(&self, imported: bool) -> String {
         let [first, second] =
             [&self.built_by, &self.verified_by].map(|worker| worker.as_deref().unwrap_or("?"));
-        let mut lines =
-            vec![format!("built on {first}, and a rebuild on {second} gave other bytes")];
+        let mut lines = vec![match imported {
+            true => format!("{first} and {second} are of one revision, but differ"),
+            false => format!("built on {first}, and a rebuild on {second} gave other bytes"),
+        }];
         if let Some(Explanation { variation, finding, diff }) = &self.explanation {
             let varies = variation.as_ref().map(|variation| format!("it varies with: {variation}"));
             lines.extend(finding.clone().or(varies));
@@ -220,7 +263,7 @@ impl BundleLine {
 }
 
 /// The first few entries, and the first range of each.
-pub fn abridged(diff: &BundleDiff) -> BundleDiff {
+fn abridged(diff: &BundleDiff) -> BundleDiff {
     let mut diff = diff.clone();
     diff.omitted_entries += diff.entries.len().saturating_sub(ENTRIES_SHOWN) as u64;
     diff.entries.truncate(ENTRIES_SHOWN);
@@ -229,7 +272,7 @@ pub fn abridged(diff: &BundleDiff) -> BundleDiff {
     diff
 }
 
-fn write_some(out: &mut dyn Write, label: &str, lines: Vec<String>) -> io::Result<()> {
+pub fn write_some(out: &mut dyn Write, label: &str, lines: Vec<String>) -> io::Result<()> {
     for line in lines.iter().take(PROBLEMS_SHOWN) {
         writeln!(out, "{label}: {line}")?;
     }

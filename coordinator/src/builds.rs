@@ -20,6 +20,9 @@ struct BuildRow {
     created_at: String,
     seconds: f64,
     partial: bool,
+    revision: Option<String>,
+    branch: Option<String>,
+    imported: bool,
     sources_lost: bool,
     notes: Vec<String>,
     bundles: i64,
@@ -42,6 +45,9 @@ impl From<BuildRow> for v1::Build {
             created_at: row.created_at,
             seconds: row.seconds,
             partial: row.partial,
+            revision: row.revision,
+            branch: row.branch,
+            imported: row.imported,
             bundles: row.bundles as u32,
             built: row.built as u32,
             cached: row.cached as u32,
@@ -66,6 +72,7 @@ pub(crate) async fn list(
 ) -> Result<Vec<v1::Build>> {
     let rows: Vec<BuildRow> = sqlx::query_as(
         r#"SELECT b.id, p.name AS project, b.platform, b.state, b.partial, b.sources_lost, b.notes,
+               b.revision, nullif(b.branch, '') AS branch, b.rules_digest IS NULL AS imported,
                to_char(b.created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') AS created_at,
                extract(epoch FROM coalesce(b.finished_at, now()) - b.created_at)::float8 AS seconds,
                counts.*

@@ -56,6 +56,8 @@ pub(crate) enum Lock {
     /// Any change to a project's builds, tasks, cache or pins, except claiming and renewing a
     /// lease. One at a time, these can neither race nor deadlock.
     Queue = 2,
+    /// Adding to a project's history of bundles.
+    History = 5,
 }
 
 pub(crate) async fn lock(pool: &PgPool, lock: Lock, project: ProjectId) -> Result<Transaction> {

@@ -46,6 +46,8 @@ pub enum FarmError {
     DuplicatePath(#[from] DuplicatePath),
     #[error(transparent)]
     Plan(#[from] PlanError),
+    #[error(transparent)]
+    Report(#[from] crate::report_error::ReportError),
     #[error("the client broke the protocol: {0}")]
     Protocol(&'static str),
     #[error("the client went away: {}", .0.message())]
@@ -121,6 +123,7 @@ impl FarmError {
             | Self::BadSelection { .. }
             | Self::LfsPointers { .. } => Code::InvalidArgument,
             Self::Client(status) => status.code(),
+            Self::Report(error) => error.code(),
             Self::WrongSource(_) => Code::Aborted,
             Self::NoSuchBuild(_) | Self::NoSuchOutput(_) => Code::NotFound,
             Self::OutputLost(_) => Code::DataLoss,

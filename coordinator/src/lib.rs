@@ -7,14 +7,19 @@ mod admission;
 mod audit;
 mod builds;
 mod bundles;
+mod compare;
 mod database;
 mod error;
 mod grpc;
+mod history;
+mod import;
 mod intake;
+mod labels;
 mod observe;
 mod outputs;
 mod queue;
 mod releases;
+mod report_error;
 mod server;
 mod signals;
 mod sources;
@@ -37,7 +42,7 @@ pub const DEFAULT_LEASE: Duration = Duration::from_secs(15);
 
 pub struct Coordinator {
     farm: Arc<Farm>,
-    _upkeep: [AbortOnDropHandle<()>; 2],
+    _upkeep: [AbortOnDropHandle<()>; 3],
 }
 
 /// What every request handler shares.
@@ -67,7 +72,8 @@ impl Coordinator {
         let (claiming, stopping) = (Mutex::new(()), CancellationToken::new());
         let farm = Arc::new(Farm { id, pool, store, lease, signals, claiming, stopping });
         let reaper = tokio::spawn(queue::reap_forever(farm.clone()));
-        Ok(Self { farm, _upkeep: [relay, AbortOnDropHandle::new(reaper)] })
+        let recorder = AbortOnDropHandle::new(tokio::spawn(history::record_forever(farm.clone())));
+        Ok(Self { farm, _upkeep: [relay, recorder, AbortOnDropHandle::new(reaper)] })
     }
 
     /// Ends every [`Self::serve`], and the calls that are only waiting.

@@ -8,6 +8,7 @@ use axum::routing::get;
 use bundlefarm_proto::v1::admin_service_server::AdminServiceServer;
 use bundlefarm_proto::v1::farm_service_server::FarmServiceServer;
 use bundlefarm_proto::v1::release_service_server::ReleaseServiceServer;
+use bundlefarm_proto::v1::report_service_server::ReportServiceServer;
 use bundlefarm_proto::v1::work_service_server::WorkServiceServer;
 use bundlefarm_proto::{
     FILE_DESCRIPTOR_SET, MAX_FARM_MESSAGE_BYTES, MAX_WORK_MESSAGE_BYTES, PAGE_BYTES, WINDOW_BYTES,
@@ -18,7 +19,7 @@ use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
 
-use crate::grpc::{AdminApi, FarmApi, ReleaseApi, WorkApi};
+use crate::grpc::{AdminApi, FarmApi, ReleaseApi, ReportApi, WorkApi};
 use crate::{Access, Coordinator, Farm, FarmError, access, observe};
 
 /// How long calls under way get to finish once the coordinator stops.
@@ -62,6 +63,7 @@ async fn routes(farm: &Arc<Farm>, access: Access) -> Result<Routes, FarmError> {
     };
     let broken = |error: tonic_reflection::server::Error| FarmError::Serve(error.to_string());
     let farm_api = FarmServiceServer::new(FarmApi { farm: farm.clone() });
+    let report_api = ReportServiceServer::new(ReportApi { farm: farm.clone() });
     let work_api = WorkServiceServer::new(WorkApi { farm: farm.clone() });
     let grpc = Routes::new(health)
         .add_service(reflection().build_v1().map_err(broken)?)
@@ -69,6 +71,7 @@ async fn routes(farm: &Arc<Farm>, access: Access) -> Result<Routes, FarmError> {
         .add_service(AdminServiceServer::new(AdminApi { farm: farm.clone() }))
         .add_service(farm_api.max_decoding_message_size(MAX_FARM_MESSAGE_BYTES))
         .add_service(ReleaseServiceServer::new(ReleaseApi { farm: farm.clone() }))
+        .add_service(report_api.max_decoding_message_size(MAX_FARM_MESSAGE_BYTES))
         .add_service(work_api.max_decoding_message_size(MAX_WORK_MESSAGE_BYTES));
     let (gate, farm) = (access::Gate::new(access, farm.pool.clone()), farm.clone());
     let router = grpc

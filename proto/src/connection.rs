@@ -11,6 +11,7 @@ use tonic::{Code, Request, Status};
 
 use crate::v1::admin_service_client::AdminServiceClient;
 use crate::v1::farm_service_client::FarmServiceClient;
+use crate::v1::report_service_client::ReportServiceClient;
 use crate::v1::work_service_client::WorkServiceClient;
 use crate::{MAX_FARM_MESSAGE_BYTES, MAX_WORK_MESSAGE_BYTES, PAGE_BYTES, WINDOW_BYTES};
 
@@ -95,6 +96,10 @@ impl Connection {
 
     pub fn farm(&self) -> FarmClient {
         FarmServiceClient::new(self.transport()).max_decoding_message_size(MAX_FARM_MESSAGE_BYTES)
+    }
+
+    pub fn reports(&self) -> ReportServiceClient<Transport> {
+        ReportServiceClient::new(self.transport()).max_decoding_message_size(MAX_FARM_MESSAGE_BYTES)
     }
 
     pub fn work(&self) -> WorkClient {

@@ -1,7 +1,9 @@
 //! Talking to a farm, local or remote.
 
 mod download;
+mod import;
 mod listing;
+mod reports;
 mod submit;
 mod upload;
 

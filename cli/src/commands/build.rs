@@ -7,6 +7,7 @@ use tokio::task::spawn_blocking;
 use super::Global;
 use crate::client::{Client, Fetched, Submission};
 use crate::failure::{Exit, Failure, Result};
+use crate::gates::{GateArgs, LabelArgs};
 use crate::output;
 use crate::progress::Progress;
 use crate::project::{Project, ProjectArgs};
@@ -40,8 +41,12 @@ pub struct Args {
     #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     priority: i32,
     /// Print the build's id once it is queued, and do not wait for it
-    #[arg(long, conflicts_with = "out")]
+    #[arg(long, conflicts_with_all = ["out", "gates"])]
     detach: bool,
+    #[command(flatten)]
+    labels: LabelArgs,
+    #[command(flatten)]
+    gates: GateArgs,
 }
 
 impl Args {
@@ -57,6 +62,8 @@ impl Args {
             Client::previous_manifest(out)?;
             project.leave_out(out);
         }
+        self.gates.prepare()?;
+        self.gates.files().for_each(|file| project.leave_out(file));
         let options = v1::BuildOptions {
             project: project.name.to_string(),
             only: self.only.clone(),
@@ -64,6 +71,7 @@ impl Args {
             allow_lfs_pointers: self.allow_lfs_pointers,
             resend_sources: false,
             priority: self.priority,
+            labels: Some(self.labels.labels()),
         };
 
         let progress = Progress::new();
@@ -80,12 +88,13 @@ impl Args {
         }
 
         let mut queued = None;
-        let report = tokio::select! {
+        let mut report = tokio::select! {
             report = self.build(&mut client, &submission, options, &progress, &mut queued) => report?,
             () = stop_signal() => return Err(interrupted(&client, queued).await),
         };
         progress.clear();
-        report.print(global.json)?;
+        let exit =
+            self.gates.conclude(&client, &mut report, global.json, self.allow_unstable).await?;
         if let Some(out) = self
             .out
             .as_ref()
@@ -99,7 +108,7 @@ impl Args {
                 )
             })?;
         }
-        Ok(if self.detach { Exit::Done } else { report.exit(self.allow_unstable) })
+        Ok(if self.detach { Exit::Done } else { exit })
     }
 
     /// If the store turns out to have lost something, submits once more with every source.

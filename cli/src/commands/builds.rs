@@ -35,8 +35,10 @@ impl Args {
         } else if builds.is_empty() {
             output::remark("No builds yet. `bundlefarm build PROJECT` makes one.");
         } else {
-            let header =
-                ["id", "project", "platform", "state", "created", "seconds", "built", "cached"];
+            let header = [
+                "id", "project", "platform", "state", "created", "seconds", "built", "cached",
+                "branch", "revision",
+            ];
             let rows: Vec<_> = builds.into_iter().map(row).collect();
             output::print(|out| output::write_table(out, &header, &rows))?;
         }
@@ -55,5 +57,7 @@ fn row(build: BuildLine) -> Vec<String> {
         format!("{seconds:.1}"),
         built.to_string(),
         cached.to_string(),
+        build.branch.unwrap_or_default(),
+        build.revision.unwrap_or_default(),
     ]
 }

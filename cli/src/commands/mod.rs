@@ -7,7 +7,9 @@ mod builds;
 mod cancel;
 mod completions;
 mod coordinator;
+mod diff;
 mod download;
+mod import;
 mod init;
 mod keygen;
 mod lint;
@@ -16,6 +18,7 @@ mod plan;
 mod promote;
 mod publish;
 mod releases;
+mod report;
 mod rollback;
 mod scan;
 mod serve;
@@ -69,6 +72,9 @@ enum Command {
     Rollback(rollback::Args),
     Releases(releases::Args),
     Update(update::Args),
+    Import(import::Args),
+    Diff(diff::Args),
+    Report(report::Args),
     Serve(serve::Args),
     Coordinator(coordinator::Args),
     Worker(worker::Args),
@@ -103,6 +109,9 @@ impl Cli {
             Command::Rollback(args) => args.run(global).await,
             Command::Releases(args) => args.run(global).await,
             Command::Update(args) => return args.run(global),
+            Command::Import(args) => args.run(global).await,
+            Command::Diff(args) => args.run(global).await,
+            Command::Report(args) => args.run(global).await,
             Command::Serve(args) => return args.run().await,
             Command::Coordinator(args) => return args.run().await,
             Command::Worker(args) => args.run(global).await,

@@ -1,7 +1,8 @@
 use bundlefarm_model::BuildId;
 
 use super::Global;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
+use crate::gates::GateArgs;
 use crate::output;
 use crate::progress::Progress;
 use crate::report::BuildReport;
@@ -17,20 +18,27 @@ pub struct Args {
     /// With --wait, exit with 0 even if a bundle is unstable
     #[arg(long, requires = "wait")]
     allow_unstable: bool,
+    #[command(flatten)]
+    gates: GateArgs,
 }
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
+        if !self.wait && self.gates.are_given() {
+            return Err(Failure::bad_input("--baseline, --junit and --summary need --wait"));
+        }
+        self.gates.prepare()?;
         let mut client = global.farm.connect().await?;
         let mut build = client.build(self.id).await?;
         if self.wait {
             build = client.wait(self.id, &Progress::new()).await?;
         }
-        let report = BuildReport::new(&build, &client.bundles(self.id, false).await?)?;
+        let mut report = BuildReport::new(&build, &client.bundles(self.id, false).await?)?;
         if !global.json {
             output::print(|out| report.write_bundles(out).and_then(|()| writeln!(out)))?;
         }
-        report.print(global.json)?;
-        Ok(if self.wait { report.exit(self.allow_unstable) } else { Exit::Done })
+        let exit =
+            self.gates.conclude(&client, &mut report, global.json, self.allow_unstable).await?;
+        Ok(if self.wait { exit } else { Exit::Done })
     }
 }

@@ -37,6 +37,10 @@ pub const RULES: &[(&str, Need)] = &[
     ("/bundlefarm.v1.FarmService/Download", READ),
     ("/bundlefarm.v1.ReleaseService/", Need::Project(Role::Publish)),
     ("/bundlefarm.v1.ReleaseService/ListReleases", READ),
+    ("/bundlefarm.v1.ReportService/Import", SUBMIT),
+    ("/bundlefarm.v1.ReportService/CompareBuilds", READ),
+    ("/bundlefarm.v1.ReportService/FindBaseline", READ),
+    ("/bundlefarm.v1.ReportService/GetStability", READ),
 ];
 
 impl Need {

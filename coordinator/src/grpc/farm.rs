@@ -13,8 +13,9 @@ use tonic::{Request, Streaming};
 use super::{Messages, Outbox, Reply, answered, streamed};
 use crate::access::Caller;
 use crate::error::{FarmError, Result};
+use crate::report_error::ReportError;
 use crate::signals::Signal;
-use crate::{Farm, builds, bundles, database, intake, outputs, queue, sources};
+use crate::{Farm, builds, bundles, database, history, intake, outputs, queue, sources};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 /// Of one bundle's assets or addresses in one entry: under 4 MiB even at the longest paths.
@@ -119,8 +120,12 @@ impl FarmService for FarmApi {
         let (farm, caller, request) =
             (self.farm.clone(), Caller::of(&request), request.into_inner());
         answered(async move {
-            let (id, _) = caller.build(&farm.pool, &request.id).await?;
+            let (id, project) = caller.build(&farm.pool, &request.id).await?;
+            if builds::get(&farm.pool, id).await?.imported {
+                return Err(ReportError::Imported(id).into());
+            }
             let bundles = queue::verify(&farm.pool, id, request.all).await?;
+            history::expect_new_verdicts(&farm.pool, project, id).await?;
             Ok(v1::VerifyBuildResponse { bundles: bundles as u32 })
         })
         .await

@@ -3,6 +3,7 @@
 mod admin;
 mod farm;
 mod releases;
+mod reports;
 mod work;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ pub(crate) use farm::FarmApi;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 pub(crate) use releases::ReleaseApi;
+pub(crate) use reports::ReportApi;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Response, Status};

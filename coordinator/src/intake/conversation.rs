@@ -17,6 +17,7 @@ use super::snapshot::{self, Segment};
 use crate::access::Caller;
 use crate::error::{FarmError, Result};
 use crate::grpc::Outbox;
+use crate::labels::Labels;
 use crate::queue::{self, NewBuild};
 use crate::{Farm, admission, database, sources};
 
@@ -70,7 +71,10 @@ pub(crate) async fn submit(
     };
     let ((snapshot, rules_digest, rows), ()) = tokio::try_join!(recording, client.over())?;
 
+    let content =
+        (&rules.platform, &options.verify, database::column(&rows, |row| (row.layout, row.action)));
     let build = NewBuild {
+        labels: Labels::new(options.labels, &content)?,
         project,
         platform: rules.platform,
         snapshot,

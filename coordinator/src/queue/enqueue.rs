@@ -8,6 +8,7 @@ use sqlx::PgPool;
 use super::change::Change;
 use crate::database::{BATCH_ROWS, column, storable};
 use crate::error::Result;
+use crate::labels::Labels;
 
 pub(crate) struct NewBuild {
     pub project: ProjectId,
@@ -18,6 +19,7 @@ pub(crate) struct NewBuild {
     pub priority: i32,
     pub notes: Vec<String>,
     pub verify: VerifyMode,
+    pub labels: Labels,
     pub rows: Vec<NewRow>,
 }
 
@@ -51,6 +53,9 @@ impl Row<'_> {
 
 pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
     let mut change = Change::begin(pool, build.project).await?;
+    if let Some(earlier) = build.labels.repeated(&mut change.db, build.project).await? {
+        return Ok(earlier);
+    }
     let id: i64 = sqlx::query_scalar(
         "INSERT INTO builds (project_id, platform, snapshot_id, rules_digest, partial, priority, notes)
          VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id",
@@ -64,6 +69,7 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
     .bind(column(&build.notes, |note| storable(note)))
     .fetch_one(&mut *change.db)
     .await?;
+    build.labels.attach(&mut change.db, BuildId(id)).await?;
 
     let rows = against_cache(&mut change, &build).await?;
     for batch in rows.chunks(BATCH_ROWS) {

@@ -1,6 +1,7 @@
 mod access;
 mod cluster;
 mod database;
+mod engine;
 mod link;
 mod sandbox;
 
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 pub use access::{ADMIN_TOKEN, http};
 pub use cluster::{Cluster, HandWorker, Minio};
 pub use database::Database;
+pub use engine::{id_of, zip_of};
 pub use link::{Flow, Link};
 use rand::{RngCore, SeedableRng};
 pub use sandbox::{Outcome, Running, Sandbox};

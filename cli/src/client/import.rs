@@ -1,0 +1,135 @@
+//! The client's side of an import.
+
+use std::collections::HashMap;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use bundlefarm_model::{BuildId, Digest};
+use bundlefarm_proto::v1::import_request::Step as Say;
+use bundlefarm_proto::v1::import_response::Step as Answer;
+use bundlefarm_proto::{PAGE_BYTES, required, v1};
+use tokio::sync::mpsc;
+use tokio::task::block_in_place;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Code, Status, Streaming};
+
+use super::submit::out_of_turn;
+use super::{Client, Uploaded};
+use crate::compare::explain;
+use crate::failure::{Failure, Result};
+use crate::progress::Progress;
+
+struct Conversation<'a> {
+    sender: mpsc::Sender<v1::ImportRequest>,
+    answers: Streaming<v1::ImportResponse>,
+    folder: &'a Path,
+    by_digest: HashMap<&'a [u8], &'a v1::ImportedFile>,
+}
+
+impl Client {
+    pub async fn import(
+        &self,
+        options: v1::ImportOptions,
+        folder: &Path,
+        files: &[v1::ImportedFile],
+        progress: &Progress,
+    ) -> Result<(BuildId, Uploaded)> {
+        let (sender, requests) = mpsc::channel(4);
+        let project = options.project.clone();
+        let _ = sender.send(v1::ImportRequest { step: Some(Say::Options(options)) }).await;
+        let answers =
+            self.connection.reports().import(ReceiverStream::new(requests)).await?.into_inner();
+        let by_digest = files.iter().map(|file| (file.digest.as_slice(), file)).collect();
+        let mut farm = Conversation { sender, answers, folder, by_digest };
+        for file in files {
+            farm.say(Say::File(file.clone())).await?;
+        }
+        farm.say(Say::Over(v1::Over {})).await?;
+
+        let (mut missing, mut rivals) = (Vec::new(), Vec::new());
+        loop {
+            match farm.answer().await? {
+                Answer::Missing(page) => {
+                    for digest in page.digests {
+                        missing
+                            .push(*farm.by_digest.get(digest.as_slice()).ok_or_else(out_of_turn)?);
+                    }
+                }
+                Answer::Rival(rival) => rivals.push(rival),
+                Answer::Over(_) => break,
+                Answer::BuildId(_) => return Err(out_of_turn()),
+            }
+        }
+        let uploaded =
+            Uploaded { files: missing.len(), bytes: missing.iter().map(|file| file.size).sum() };
+        progress.transfer("uploading", uploaded.bytes);
+        for file in missing {
+            farm.upload(file, progress).await?;
+        }
+
+        progress.step("comparing with the earlier import of this revision");
+        let scratch = tempfile::tempdir()?;
+        let theirs = scratch.path().join("earlier");
+        for v1::Rival { path, digest } in rivals {
+            files.binary_search_by(|file| file.path.cmp(&path)).map_err(|_| out_of_turn())?;
+            if self.fetch(&project, Digest::try_from(digest.as_slice())?, &theirs, progress).await?
+            {
+                let diff = block_in_place(|| explain(&theirs, &folder.join(&path)))?;
+                farm.say(Say::Diff(v1::RivalDiff { path, diff: serde_json::to_string(&diff)? }))
+                    .await?;
+            }
+        }
+        farm.say(Say::Over(v1::Over {})).await?;
+        match farm.answer().await? {
+            Answer::BuildId(id) => Ok((id.parse()?, uploaded)),
+            _ => Err(out_of_turn()),
+        }
+    }
+}
+
+impl Conversation<'_> {
+    /// If the farm has stopped listening, its answer says why.
+    async fn say(&mut self, step: Say) -> Result<()> {
+        match self.sender.send(v1::ImportRequest { step: Some(step) }).await {
+            Ok(()) => Ok(()),
+            Err(_) => Err(self.answer().await.err().unwrap_or_else(out_of_turn)),
+        }
+    }
+
+    async fn answer(&mut self) -> Result<Answer> {
+        let answer = self.answers.message().await.map_err(|status| self.failure(status))?;
+        Ok(required(answer.ok_or_else(out_of_turn)?.step, "step")?)
+    }
+
+    fn failure(&self, status: Status) -> Failure {
+        let culprit =
+            self.by_digest.get(status.details()).filter(|_| status.code() == Code::Aborted);
+        culprit.map_or_else(|| status.into(), |file| changed(file))
+    }
+
+    async fn upload(&mut self, file: &v1::ImportedFile, progress: &Progress) -> Result<()> {
+        let mut content = fs_err::File::open(self.folder.join(&file.path))?;
+        // An empty file is one empty piece.
+        for start in (0..file.size.max(1)).step_by(PAGE_BYTES) {
+            let mut data = vec![0; (file.size - start).min(PAGE_BYTES as u64) as usize];
+            match block_in_place(|| content.read_exact(&mut data)) {
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                    return Err(changed(file));
+                }
+                read => read?,
+            }
+            progress.transferred(data.len());
+            let piece =
+                v1::SourcePiece { digest: file.digest.clone(), size: file.size, data: data.into() };
+            self.say(Say::Piece(piece)).await?;
+        }
+        Ok(())
+    }
+}
+
+fn changed(file: &v1::ImportedFile) -> Failure {
+    Failure::bad_input(format_args!(
+        "{} changed during the import; wait for the engine to finish",
+        file.path
+    ))
+}

@@ -1,0 +1,74 @@
+use std::path::PathBuf;
+
+use bundlefarm_formats::find_bundles_with_layout;
+use bundlefarm_model::{Platform, ProjectName};
+use bundlefarm_proto::v1;
+use tokio::task::block_in_place;
+
+use super::Global;
+use crate::engine_output;
+use crate::failure::{Exit, Failure, Result};
+use crate::gates::{GateArgs, LabelArgs};
+use crate::progress::Progress;
+use crate::report::BuildReport;
+
+/// Record a folder of bundles that an engine built, and compare it with others of its revision
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The engine's output folder
+    dir: PathBuf,
+    /// The project that it belongs to
+    #[arg(long, value_name = "NAME")]
+    project: ProjectName,
+    /// The build target
+    #[arg(long, default_value_t)]
+    platform: Platform,
+    /// Addressables' buildlayout.json, if it is not in the folder
+    #[arg(long, value_name = "FILE")]
+    layout: Option<PathBuf>,
+    /// Exit with 0 even if a bundle is unstable
+    #[arg(long)]
+    allow_unstable: bool,
+    #[command(flatten)]
+    labels: LabelArgs,
+    #[command(flatten)]
+    gates: GateArgs,
+}
+
+impl Args {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let options = v1::ImportOptions {
+            project: self.project.to_string(),
+            platform: self.platform.to_string(),
+            labels: Some(self.labels.labels()),
+        };
+        self.gates.prepare()?;
+        let progress = Progress::new();
+        progress.step("reading the bundles");
+        let found = block_in_place(|| find_bundles_with_layout(&self.dir, self.layout.as_deref()))?;
+        if found.bundles.is_empty() {
+            return Err(Failure::bad_input(format_args!(
+                "{} holds no bundles",
+                self.dir.display()
+            )));
+        }
+        found
+            .warnings
+            .iter()
+            .for_each(|warning| progress.remark(format_args!("warning: {warning}")));
+        let files = block_in_place(|| engine_output::read(&self.dir, &found, &progress))?;
+
+        let client = global.farm.connect().await?;
+        let (id, uploaded) = client.import(options, &self.dir, &files, &progress).await?;
+        let (build, bundles) = tokio::try_join!(client.build(id), client.bundles(id, false))?;
+        let mut report =
+            BuildReport { uploaded: Some(uploaded), ..BuildReport::new(&build, &bundles)? };
+        if build.revision.is_none() {
+            report.notes.push(
+                "with --revision, a second import of the same one is compared with it".into(),
+            );
+        }
+        progress.clear();
+        self.gates.conclude(&client, &mut report, global.json, self.allow_unstable).await
+    }
+}

@@ -1,0 +1,244 @@
+//! How two folders or builds differ.
+
+mod set;
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Write};
+use std::path::Path;
+
+use bundlefarm_formats::{Fault, ReadError, diff_bytes, diff_files};
+use bundlefarm_model::{AssetPath, BundleDiff, EntryChange};
+use bundlefarm_proto::v1;
+use serde::Serialize;
+pub use set::BundleSet;
+use set::{File, Named};
+use tokio::task::block_in_place;
+
+use crate::failure::Result;
+use crate::output::{bytes, counted};
+use crate::progress::Progress;
+use crate::report::write_some;
+
+/// Among many bundles a damaged one is a finding, not a reason to stop.
+pub fn explain(a: &Path, b: &Path) -> Result<BundleDiff> {
+    match diff_files(a, b) {
+        Err(ReadError { path, fault: fault @ Fault::Damaged { .. } }) => {
+            let which = if path == a { "first" } else { "second" };
+            let notes = vec![format!("compared by bytes, as the {which} file {fault}")];
+            Ok(BundleDiff { notes, ..diff_bytes(a, b)? })
+        }
+        diff => Ok(diff?),
+    }
+}
+
+#[derive(Serialize)]
+pub struct SetDiff {
+    pub same: bool,
+    unchanged: usize,
+    /// Of the added and changed bundles.
+    patch_size: u64,
+    bundles: Vec<Change>,
+    other_files: Vec<Change>,
+}
+
+#[derive(Serialize)]
+struct Change {
+    name: String,
+    change: EntryChange,
+    old_size: Option<u64>,
+    new_size: Option<u64>,
+    /// These three only between builds.
+    wasted_bytes: Option<u64>,
+    causes: Vec<v1::ChangeCause>,
+    omitted_causes: u32,
+    files: Vec<FileChange>,
+}
+
+#[derive(Serialize)]
+struct FileChange {
+    old_file: Option<AssetPath>,
+    new_file: Option<AssetPath>,
+    /// `None` if it is on one side only, or was not looked into.
+    diff: Option<BundleDiff>,
+}
+
+struct Comparer<'a> {
+    sets: [&'a BundleSet<'a>; 2],
+    details_left: usize,
+    scratch: tempfile::TempDir,
+    progress: &'a Progress,
+}
+
+impl SetDiff {
+    /// Looks into the first `details` changed bundles.
+    pub async fn new(
+        a: &BundleSet<'_>,
+        b: &BundleSet<'_>,
+        details: usize,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let mut comparer = Comparer {
+            sets: [a, b],
+            details_left: details,
+            scratch: tempfile::tempdir()?,
+            progress,
+        };
+        let bundles = comparer.changes(&a.bundles, &b.bundles).await?;
+        let other_files = comparer.changes(&a.other_files, &b.other_files).await?;
+        let new_sizes = bundles.iter().filter_map(|change| change.new_size);
+        Ok(Self {
+            same: bundles.is_empty() && other_files.is_empty(),
+            unchanged: b.bundles.len() - new_sizes.clone().count(),
+            patch_size: new_sizes.sum(),
+            bundles,
+            other_files,
+        })
+    }
+
+    pub fn add_causes(&mut self, traced: Vec<v1::BundleChange>) {
+        let mut traced: HashMap<_, _> =
+            traced.into_iter().map(|it| (it.name.clone(), it)).collect();
+        for change in &mut self.bundles {
+            if let Some(v1::BundleChange { wasted_bytes, causes, omitted_causes, .. }) =
+                traced.remove(&change.name)
+            {
+                (change.wasted_bytes, change.causes, change.omitted_causes) =
+                    (Some(wasted_bytes), causes, omitted_causes);
+            }
+        }
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        if self.same {
+            return writeln!(out, "identical: {}", counted(self.unchanged, "bundle"));
+        }
+        self.bundles.iter().try_for_each(|change| change.write(out))?;
+        let others = self.other_files.iter().map(|it| format!("{} was {}", it.name, it.change));
+        write_some(out, "other file", others.collect())?;
+        let count =
+            |kind| format!("{} {kind}", self.bundles.iter().filter(|it| it.change == kind).count());
+        let counts =
+            [EntryChange::Changed, EntryChange::Added, EntryChange::Removed].map(count).join(", ");
+        writeln!(
+            out,
+            "Bundles: {counts}, {} unchanged; {} to download",
+            self.unchanged,
+            bytes(self.patch_size)
+        )
+    }
+}
+
+impl Change {
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let sizes: Vec<_> = self.old_size.into_iter().chain(self.new_size).map(bytes).collect();
+        let wasted =
+            self.wasted_bytes.filter(|&it| it > 0).map(|it| format!(", {} wasted", bytes(it)));
+        writeln!(
+            out,
+            "{:8} {} ({}{})",
+            self.change,
+            self.name,
+            sizes.join(" -> "),
+            wasted.unwrap_or_default()
+        )?;
+        // That a new bundle's assets are new goes without saying.
+        let is_changed = self.change == EntryChange::Changed;
+        for cause in self.causes.iter().filter(|cause| is_changed || cause.kind == "moved") {
+            writeln!(out, "  cause: {}", cause.text)?;
+        }
+        if is_changed && self.omitted_causes > 0 {
+            writeln!(out, "  and {}", counted(self.omitted_causes as usize, "more cause"))?;
+        }
+        for file in &self.files {
+            match (&file.old_file, &file.new_file, &file.diff) {
+                (_, Some(path), Some(diff)) => {
+                    writeln!(out, "  {path}: {}", diff.to_string().replace('\n', "\n  "))?
+                }
+                (Some(path), None, _) => writeln!(out, "  {path}: removed")?,
+                (None, Some(path), _) => writeln!(out, "  {path}: added")?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Comparer<'_> {
+    async fn changes(&mut self, a: &Named, b: &Named) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        for name in a.keys().chain(b.keys()).collect::<BTreeSet<_>>() {
+            let (old, new) = (a.get(name), b.get(name));
+            let (change, files) = match (old, new) {
+                (Some(old), Some(new)) => match self.files(old, new).await? {
+                    files if files.is_empty() => continue,
+                    files => (EntryChange::Changed, files),
+                },
+                (None, _) => (EntryChange::Added, Vec::new()),
+                (_, None) if self.sets[1].partial => continue,
+                (_, None) => (EntryChange::Removed, Vec::new()),
+            };
+            let [old_size, new_size] =
+                [old, new].map(|files| Some(files?.iter().map(|file| file.size).sum()));
+            let (name, causes) = (name.clone(), Vec::new());
+            changes.push(Change {
+                name,
+                change,
+                old_size,
+                new_size,
+                wasted_bytes: None,
+                causes,
+                omitted_causes: 0,
+                files,
+            });
+        }
+        Ok(changes)
+    }
+
+    /// Those that differ, paired by extension.
+    async fn files(&mut self, old: &[File], new: &[File]) -> Result<Vec<FileChange>> {
+        let (mut gone, mut came) = (Vec::from_iter(old), Vec::new());
+        for file in new {
+            match gone.iter().position(|it| it.digest == file.digest) {
+                Some(twin) => drop(gone.remove(twin)),
+                None => came.push(file),
+            }
+        }
+        let (mut changes, look_into) = (Vec::new(), self.details_left > 0);
+        for file in came {
+            let is_partner = |it: &&File| {
+                old.len() + new.len() == 2 || it.path.extension() == file.path.extension()
+            };
+            let partner = gone.iter().position(is_partner).map(|at| gone.remove(at));
+            let diff = match partner.filter(|_| look_into) {
+                Some(partner) => self.look_into(partner, file).await?,
+                None => None,
+            };
+            changes.push(FileChange {
+                old_file: partner.map(|it| it.path.clone()),
+                new_file: Some(file.path.clone()),
+                diff,
+            });
+        }
+        changes.extend(gone.iter().map(|it| FileChange {
+            old_file: Some(it.path.clone()),
+            new_file: None,
+            diff: None,
+        }));
+        self.details_left -= usize::from(look_into && !changes.is_empty());
+        Ok(changes)
+    }
+
+    async fn look_into(&self, old: &File, new: &File) -> Result<Option<BundleDiff>> {
+        let (a, b) = tokio::try_join!(
+            self.sets[0].open(old, self.scratch.path().join("old"), self.progress),
+            self.sets[1].open(new, self.scratch.path().join("new"), self.progress),
+        )?;
+        if a.is_none() || b.is_none() {
+            self.progress.remark(format_args!(
+                "warning: the farm no longer has both versions of {}",
+                new.path
+            ));
+        }
+        a.zip(b).map(|(a, b)| block_in_place(|| explain(&a, &b))).transpose()
+    }
+}

@@ -1,0 +1,111 @@
+//! A folder or a build, as bundles by name.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use bundlefarm_formats::find_bundles;
+use bundlefarm_model::{AssetPath, BuildId, BuildState, Digest, ManifestFile};
+use rayon::prelude::*;
+
+use crate::client::Client;
+use crate::engine_output::hash_file;
+use crate::failure::{Failure, Result};
+use crate::progress::Progress;
+
+pub(super) struct File {
+    pub path: AssetPath,
+    pub digest: Digest,
+    pub size: u64,
+}
+
+impl From<ManifestFile> for File {
+    fn from(file: ManifestFile) -> Self {
+        Self { path: file.file, digest: file.blake3, size: file.size }
+    }
+}
+
+pub(super) type Named = BTreeMap<String, Vec<File>>;
+
+pub struct BundleSet<'a> {
+    pub(super) bundles: Named,
+    /// Each alone, under its path.
+    pub(super) other_files: Named,
+    /// Built with `--only`.
+    pub(super) partial: bool,
+    place: Place<'a>,
+}
+
+enum Place<'a> {
+    Folder(&'a Path),
+    Farm { client: &'a Client, project: String },
+}
+
+fn by_path(files: impl IntoIterator<Item = File>) -> Named {
+    files.into_iter().map(|file| (file.path.to_string(), vec![file])).collect()
+}
+
+impl<'a> BundleSet<'a> {
+    /// Blocks.
+    pub fn of_folder(folder: &'a Path, progress: &Progress) -> Result<Self> {
+        let mut found = find_bundles(folder)?;
+        found
+            .warnings
+            .iter()
+            .for_each(|warning| progress.remark(format_args!("warning: {warning}")));
+        // These two only repeat what the bundles show, and a build has neither.
+        if matches!(Client::previous_manifest(folder), Ok(Some(_))) {
+            found.other_files.retain(|file| !["manifest.json", "MD5SUMS"].contains(&file.as_str()));
+        }
+        let hashed = |paths: &[AssetPath]| -> Result<Vec<File>> {
+            let file = |path: &AssetPath| {
+                hash_file(&folder.join(path.as_str())).map(|(digest, size)| File {
+                    path: path.clone(),
+                    digest,
+                    size,
+                })
+            };
+            paths.par_iter().map(file).collect()
+        };
+        let bundles =
+            found.bundles.par_iter().map(|it| Ok((it.name.to_string(), hashed(&it.files)?)));
+        let (bundles, other_files) =
+            (bundles.collect::<Result<_>>()?, by_path(hashed(&found.other_files)?));
+        Ok(Self { bundles, other_files, partial: false, place: Place::Folder(folder) })
+    }
+
+    pub async fn of_build(client: &'a Client, id: BuildId) -> Result<Self> {
+        let build = client.build(id).await?;
+        if build.state != BuildState::Succeeded.as_str() {
+            let state = build.state;
+            return Err(Failure::bad_input(format_args!(
+                "build {id} has no complete set of bundles to compare; its state is: {state}"
+            )));
+        }
+        let manifest = client.manifest(id).await?;
+        let bundles = manifest
+            .bundles
+            .iter()
+            .map(|it| (it.name.to_string(), it.files().map(File::from).collect()));
+        Ok(Self {
+            bundles: bundles.collect(),
+            other_files: by_path(manifest.other_files.into_iter().map(File::from)),
+            partial: build.partial,
+            place: Place::Farm { client, project: build.project },
+        })
+    }
+
+    /// Downloads it to `spare` if need be. `None` if the farm no longer has its bytes.
+    pub(super) async fn open(
+        &self,
+        file: &File,
+        spare: PathBuf,
+        progress: &Progress,
+    ) -> Result<Option<PathBuf>> {
+        Ok(match &self.place {
+            Place::Folder(folder) => Some(folder.join(file.path.as_str())),
+            Place::Farm { client, project } => {
+                client.fetch(project, file.digest, &spare, progress).await?.then_some(spare)
+            }
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! What CI tells a build, and what it wants back: a limit on the patch, JUnit and Markdown.
+
+mod junit;
+mod patch;
+mod summary;
+
+use std::path::PathBuf;
+
+use bundlefarm_model::{BuildState, InvalidValue, Revision, Size};
+use bundlefarm_proto::v1;
+pub use patch::Patch;
+
+use crate::client::Client;
+use crate::failure::{Exit, Failure, Result};
+use crate::report::BuildReport;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "CI")]
+pub struct LabelArgs {
+    /// The commit or changelist
+    #[arg(long, value_parser = label)]
+    revision: Option<String>,
+    /// The branch. History is kept for each platform and branch
+    #[arg(long, value_parser = label)]
+    branch: Option<String>,
+    /// A submission that is repeated with the same key is the same build
+    #[arg(long, value_name = "KEY", value_parser = label)]
+    idempotency_key: Option<String>,
+}
+
+/// An empty one is none, since that is what an unset CI variable gives.
+fn label(text: &str) -> Result<String, InvalidValue> {
+    match text.trim() {
+        "" => Ok(String::new()),
+        text => Revision::new(text).map(|_| text.to_owned()).map_err(|_| {
+            InvalidValue::new("label", text, "is over 255 bytes or holds a control character")
+        }),
+    }
+}
+
+impl LabelArgs {
+    pub fn labels(&self) -> v1::Labels {
+        let [revision, branch, idempotency_key] =
+            [&self.revision, &self.branch, &self.idempotency_key]
+                .map(|it| it.clone().unwrap_or_default());
+        v1::Labels { revision, branch, idempotency_key }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "CI")]
+#[group(id = "gates")]
+pub struct GateArgs {
+    /// Measure the patch from this: a build id, a branch, or revision:NAME
+    #[arg(long, value_name = "BUILD")]
+    baseline: Option<String>,
+    /// Fail if added and changed bundles come to more than this, such as 20MiB
+    #[arg(long, value_name = "SIZE", requires = "baseline", value_parser = size)]
+    max_patch_size: Option<Size>,
+    /// Write a JUnit report with a test for each bundle
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write a summary in Markdown, for a pull request
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+}
+
+fn size(text: &str) -> serde_json::Result<Size> {
+    serde_json::from_value(text.into())
+}
+
+impl GateArgs {
+    pub fn are_given(&self) -> bool {
+        self.baseline.is_some() || self.files().next().is_some()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.junit.iter().chain(&self.summary)
+    }
+
+    /// Finds a bad path before the build, and keeps an earlier run's report from passing for this one's.
+    pub fn prepare(&self) -> Result<()> {
+        for file in self.files() {
+            file.parent().map(fs_err::create_dir_all).transpose()?;
+            fs_err::File::create(file)?;
+        }
+        Ok(())
+    }
+
+    /// Prints the report and writes the files, even if the baseline then turns out to be missing.
+    pub async fn conclude(
+        &self,
+        client: &Client,
+        report: &mut BuildReport,
+        json: bool,
+        allow_unstable: bool,
+    ) -> Result<Exit> {
+        let measured = self.measure(client, report).await;
+        let error = measured.as_ref().err().map(Failure::to_string);
+        report.print(json)?;
+        if let Some(file) = &self.junit {
+            fs_err::write(file, junit::render(report, allow_unstable, error.as_deref()))?;
+        }
+        if let Some(file) = &self.summary {
+            fs_err::write(file, summary::render(report, error.as_deref()))?;
+        }
+        measured.map(|()| report.exit(allow_unstable))
+    }
+
+    async fn measure(&self, client: &Client, report: &mut BuildReport) -> Result<()> {
+        let Some(baseline) =
+            self.baseline.as_ref().filter(|_| report.build.state == BuildState::Succeeded)
+        else {
+            return Ok(());
+        };
+        let id = report.build.id.parse()?;
+        let missing = format!(
+            "the baseline {baseline:?} has no earlier whole build for {}",
+            report.build.platform
+        );
+        match client.find_baseline(id, baseline).await? {
+            Some(old) => {
+                report.patch =
+                    Some(Patch::new(old, client.compare(old, id).await?, self.max_patch_size))
+            }
+            None if self.max_patch_size.is_some() => return Err(Failure::bad_input(missing)),
+            None => report.notes.push(missing),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! The stability report as a table, CSV and Markdown.
+
+use std::io::{self, Write};
+
+use bundlefarm_model::{ProjectName, Verdict};
+use bundlefarm_proto::v1;
+
+use crate::markup::{markdown, markdown_table, spreadsheet};
+use crate::output::{self, bytes, counted};
+
+const HEADER: [&str; 8] =
+    ["bundle", "verdict", "size", "builds", "changes", "no input", "moves", "wasted"];
+
+pub struct View<'a> {
+    pub project: &'a ProjectName,
+    pub report: &'a v1::GetStabilityResponse,
+    pub top: usize,
+}
+
+impl View<'_> {
+    pub fn write_table(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "Stability of {}: {}\n", self.project, self.totals())?;
+        output::write_table(out, &HEADER, &self.rows())?;
+        self.remarks().iter().try_for_each(|remark| write!(out, "\n{remark}"))?;
+        writeln!(out)
+    }
+
+    pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(
+            out,
+            "## Stability of {}\n\n{}.\n",
+            markdown(self.project.as_str()),
+            self.totals()
+        )?;
+        writeln!(out, "{}\n", markdown_table(&HEADER, &self.rows()))?;
+        self.remarks().iter().try_for_each(|remark| writeln!(out, "- {}", markdown(remark)))
+    }
+
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut csv = csv::Writer::from_writer(out);
+        let figures =
+            ["size", "builds", "changes", "changes_without_input", "moves", "wasted_bytes"];
+        csv.write_record([&["name", "verdict"], &figures[..], &["culprit"]].concat())?;
+        for it in &self.report.bundles {
+            let culprit = it.culprit.as_ref().map_or("", |culprit| &culprit.asset);
+            let figures = [
+                it.size,
+                it.builds,
+                it.changes,
+                it.changes_without_input,
+                it.moves,
+                it.wasted_bytes,
+            ];
+            csv.serialize((spreadsheet(&it.name), &it.verdict, figures, spreadsheet(culprit)))?;
+        }
+        csv.flush()
+    }
+
+    fn totals(&self) -> String {
+        let bundles = &self.report.bundles;
+        let sum = |figure: fn(&v1::BundleStability) -> u64| bundles.iter().map(figure).sum::<u64>();
+        format!(
+            "{} in {}, {} unstable; {}, {} with no input change; {} wasted",
+            counted(bundles.len(), "bundle"),
+            counted(self.report.builds as usize, "build"),
+            sum(|it| (it.verdict == Verdict::Unstable.as_str()).into()),
+            counted(sum(|it| it.changes) as usize, "change"),
+            sum(|it| it.changes_without_input),
+            bytes(sum(|it| it.wasted_bytes)),
+        )
+    }
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        let row = |it: &v1::BundleStability| {
+            let counts = [it.builds, it.changes, it.changes_without_input, it.moves]
+                .map(|count| count.to_string());
+            [
+                &[it.name.clone(), it.verdict.clone(), bytes(it.size)],
+                &counts[..],
+                &[bytes(it.wasted_bytes)],
+            ]
+            .concat()
+        };
+        self.report.bundles.iter().take(self.top).map(row).collect()
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let (shown, rest) = self.report.bundles.split_at(self.top.min(self.report.bundles.len()));
+        let more = (!rest.is_empty())
+            .then(|| format!("{} not shown; raise --top", counted(rest.len(), "more bundle")));
+        let culprits = shown.iter().filter_map(|bundle| {
+            let v1::Culprit { asset, size, edits, wasted_bytes } = bundle.culprit.as_ref()?;
+            let (size, whole, wasted) = (bytes(*size), bytes(bundle.size), bytes(*wasted_bytes));
+            Some(format!(
+                "Split out {asset} ({size}): its {edits} edits to {} ({whole}) wasted {wasted}",
+                bundle.name
+            ))
+        });
+        let moving = self.report.moving_assets.iter().take(self.top).map(|it| {
+            format!(
+                "Moved {}: {}, among {}",
+                counted(it.moves as usize, "time"),
+                it.asset,
+                it.bundles.join(", ")
+            )
+        });
+        more.into_iter().chain(culprits).chain(moving).collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! The service for imports, comparisons and the stability report.
+
+use std::sync::Arc;
+
+use bundlefarm_model::Branch;
+use bundlefarm_proto::v1;
+use bundlefarm_proto::v1::report_service_server::ReportService;
+use tonic::{Request, Streaming};
+
+use super::{Messages, Outbox, Reply, answered, streamed};
+use crate::access::Caller;
+use crate::error::{FarmError, Result};
+use crate::history::{self, Window};
+use crate::report_error::ReportError;
+use crate::{Farm, compare, database, import};
+
+/// Under 4 MiB even with long names and causes.
+const CHANGES_PER_PAGE: usize = 20;
+const BUNDLES_PER_PAGE: usize = 250;
+
+pub(crate) struct ReportApi {
+    pub farm: Arc<Farm>,
+}
+
+#[tonic::async_trait]
+impl ReportService for ReportApi {
+    type ImportStream = Messages<v1::ImportResponse>;
+    type CompareBuildsStream = Messages<v1::CompareBuildsResponse>;
+    type GetStabilityStream = Messages<v1::GetStabilityResponse>;
+
+    async fn import(
+        &self,
+        request: Request<Streaming<v1::ImportRequest>>,
+    ) -> Reply<Self::ImportStream> {
+        streamed(&self.farm, |farm, outbox| async move {
+            let (caller, mut requests) = (Caller::of(&request), request.into_inner());
+            let v1::import_request::Step::Options(options) = import::next(&mut requests).await?
+            else {
+                return Err(FarmError::Protocol("options must come first"));
+            };
+            caller.project(&options.project)?;
+            import::import(farm, options, requests, outbox).await
+        })
+    }
+
+    async fn compare_builds(
+        &self,
+        request: Request<v1::CompareBuildsRequest>,
+    ) -> Reply<Self::CompareBuildsStream> {
+        streamed(&self.farm, |farm, outbox| async move {
+            let (caller, request) = (Caller::of(&request), request.into_inner());
+            let (old, _) = caller.build(&farm.pool, &request.old_build_id).await?;
+            let (new, _) = caller.build(&farm.pool, &request.new_build_id).await?;
+            for page in compare::builds(&farm.pool, old, new).await?.chunks(CHANGES_PER_PAGE) {
+                outbox.send(v1::CompareBuildsResponse { changes: page.into() }).await?;
+            }
+            Ok(())
+        })
+    }
+
+    async fn find_baseline(
+        &self,
+        request: Request<v1::FindBaselineRequest>,
+    ) -> Reply<v1::FindBaselineResponse> {
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
+        answered(async move {
+            let (build, _) = caller.build(&farm.pool, &request.build_id).await?;
+            let found = compare::find_baseline(&farm.pool, build, &request.baseline).await?;
+            Ok(v1::FindBaselineResponse { build_id: found.map(Into::into) })
+        })
+        .await
+    }
+
+    async fn get_stability(
+        &self,
+        request: Request<v1::GetStabilityRequest>,
+    ) -> Reply<Self::GetStabilityStream> {
+        streamed(&self.farm, |farm, outbox| {
+            stability(farm, Caller::of(&request), request.into_inner(), outbox)
+        })
+    }
+}
+
+async fn stability(
+    farm: Arc<Farm>,
+    caller: Caller,
+    request: v1::GetStabilityRequest,
+    outbox: Outbox<v1::GetStabilityResponse>,
+) -> Result<()> {
+    let v1::GetStabilityRequest { project, platform, branch, last, since } = request;
+    let name = caller.project(&project)?;
+    let project =
+        database::find_project(&farm.pool, &name).await?.ok_or(ReportError::NoSuchProject(name))?;
+    let branch = branch.as_deref().map(Branch::as_typed).transpose()?;
+    let branch = branch.map(|named| named.map(|name| name.to_string()).unwrap_or_default());
+    let mut report =
+        history::stability(&farm.pool, project, &Window { platform, branch, last, since }).await?;
+    let bundles = std::mem::take(&mut report.bundles);
+    outbox.send(report).await?;
+    for page in bundles.chunks(BUNDLES_PER_PAGE) {
+        outbox
+            .send(v1::GetStabilityResponse { bundles: page.into(), ..Default::default() })
+            .await?;
+    }
+    Ok(())
+}

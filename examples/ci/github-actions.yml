@@ -1,0 +1,36 @@
+# Copy to .github/workflows/bundles.yml. The runner needs `bundlefarm` on its PATH.
+name: Bundles
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+jobs:
+  bundles:
+    runs-on: self-hosted
+    strategy:
+      matrix:
+        platform: [Android, iOS]
+    env:
+      BUNDLEFARM_SERVER: ${{ vars.BUNDLEFARM_SERVER }}
+      BUNDLEFARM_TOKEN: ${{ secrets.BUNDLEFARM_TOKEN }}
+      PLATFORM: ${{ matrix.platform }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          lfs: true
+
+      - name: Build main
+        if: github.event_name == 'push'
+        run: |
+          bundlefarm build . --platform "$PLATFORM" --priority 10 \
+            --revision "$GITHUB_SHA" --branch main --idempotency-key "$GITHUB_RUN_ID-$PLATFORM" \
+            --baseline main --summary "$GITHUB_STEP_SUMMARY"
+
+      - name: Check the pull request
+        if: github.event_name == 'pull_request'
+        run: |
+          bundlefarm build . --platform "$PLATFORM" \
+            --revision "$GITHUB_SHA" --branch "$GITHUB_REF" --idempotency-key "$GITHUB_RUN_ID-$PLATFORM" \
+            --baseline "branch:$GITHUB_BASE_REF" --max-patch-size 20MiB --summary "$GITHUB_STEP_SUMMARY"
