@@ -3,6 +3,7 @@
 //! A benchmark is a module whose `run` returns rows. CPU time and memory come from Linux's `/proc`.
 
 mod cold_build;
+mod diff_memory;
 mod farm;
 mod generate;
 mod measure;
@@ -10,6 +11,7 @@ mod planning;
 mod report;
 mod scanning;
 mod setup;
+mod stability;
 mod unreal;
 mod updates;
 mod worker_memory;
@@ -64,6 +66,10 @@ enum Benchmark {
     ColdBuild,
     /// A worker's peak memory while it packs one 2 GiB file
     WorkerMemory,
+    /// The peak memory of diff on two 1 GiB bundles
+    DiffMemory,
+    /// The stability report over 1,000 builds of 5,000 bundles
+    Stability,
     /// Cold scans against rg and b3sum, and a warm one against a bare stat
     Scan,
     /// The planner's time and memory at 100,000 and 1,000,000 assets
@@ -79,6 +85,8 @@ impl Benchmark {
         match self {
             Self::ColdBuild => &["ninja", "zip", "md5sum"],
             Self::Updates => &["xdelta3", "zstd", "time", "cp"],
+            Self::DiffMemory => &["zip", "time"],
+            Self::Stability => &["psql"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
             Self::Unreal => &["python3"],
             Self::WorkerMemory | Self::Plan => &[],
@@ -89,6 +97,8 @@ impl Benchmark {
         match self {
             Self::ColdBuild => cold_build::run(setup),
             Self::WorkerMemory => worker_memory::run(setup),
+            Self::DiffMemory => diff_memory::run(setup),
+            Self::Stability => stability::run(setup),
             Self::Scan => scanning::run(setup),
             Self::Updates => updates::run(setup),
             Self::Plan => planning::run(setup),
