@@ -11,6 +11,8 @@ CREATE TABLE actions (
     key bytea NOT NULL,
     -- A worker must offer one of these.
     tools text[] NOT NULL,
+    -- Null for a built-in format.
+    builder text,
     body bytea NOT NULL,
     UNIQUE (project_id, key)
 ) WITH (fillfactor = 80);
@@ -81,6 +83,14 @@ CREATE TABLE workers (
     session bigint NOT NULL DEFAULT 1,
     offers text[] NOT NULL,
     jobs integer NOT NULL,
+    draining boolean NOT NULL DEFAULT false,
+    -- The seats and deadline of each of its builders, by name.
+    builders jsonb NOT NULL DEFAULT '{}',
+    -- The workspaces that it has built or verified in.
+    warm text[] NOT NULL DEFAULT '{}',
+    -- How often in a row a builder said to try later, and how long that keeps it from the next.
+    rests integer NOT NULL DEFAULT 0,
+    resting_until timestamptz NOT NULL DEFAULT '-infinity',
     live_until timestamptz NOT NULL
 );
 
@@ -98,18 +108,29 @@ CREATE TABLE tasks (
     failures integer NOT NULL DEFAULT 0,
     started_at timestamptz,
     leased_until timestamptz,
+    -- Heartbeats renew the lease no further than this.
+    deadline timestamptz,
+    launch_id bigint,
+    -- For a verification: the run that it checks, and for a third opinion the one that differed.
+    first_run_id bigint,
+    disputed_run_id bigint,
+    -- After a launch with it failed, the most tasks that its next may have.
+    max_company integer,
     kind text NOT NULL CHECK (kind IN ('build', 'verify')),
     state text NOT NULL
         CHECK (state IN ('waiting', 'ready', 'running', 'done', 'failed', 'cancelled')),
     live boolean NOT NULL GENERATED ALWAYS AS (state IN ('waiting', 'ready', 'running')) STORED,
     tools text[] NOT NULL,
+    by_builder boolean NOT NULL GENERATED ALWAYS AS (tools[1] LIKE 'builder %') STORED,
     worker text,
-    -- Made the output that this task checks, and takes it only if no other worker can.
-    avoid_worker text
+    -- The workers of those two runs, which take it only if no other worker can.
+    avoid_worker text,
+    avoid_too text
 );
 -- This is what makes identical actions in concurrent builds run once.
 CREATE UNIQUE INDEX ON tasks (action_id, kind) WHERE live;
-CREATE INDEX ON tasks (priority DESC, kind, level, cost DESC, id) WHERE state = 'ready';
+CREATE INDEX ON tasks (project_id, priority DESC, kind, level, cost DESC, id) WHERE state = 'ready';
+CREATE INDEX ON tasks (build_id) WHERE by_builder AND live;
 CREATE INDEX ON tasks (worker) WHERE state = 'running';
 
 -- Append-only: verdicts are derived from these.
@@ -121,6 +142,8 @@ CREATE TABLE runs (
     finished_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     -- Its worker was found faulty. Builds made since then disregard this run.
     revoked_at timestamptz,
+    -- Set for a builder's run.
+    launch_id bigint,
     kind text NOT NULL,
     worker text NOT NULL
 );

@@ -41,6 +41,11 @@ impl Home {
         self.0.join("scratch")
     }
 
+    /// Where builders run, and keep their import caches.
+    pub fn workspaces(&self) -> PathBuf {
+        self.0.join("workspaces")
+    }
+
     /// Where Postgres is installed if the machine has none.
     pub fn fetched_postgres(&self) -> PathBuf {
         std::env::var_os("BUNDLEFARM_POSTGRES_CACHE")

@@ -54,6 +54,7 @@ pub struct Project {
     pub root: PathBuf,
     /// Makes a scan fail if the lock lacks an automatic chunk id.
     pub locked: bool,
+    pub fingerprint: Option<String>,
     config: Config,
     lock: Lock,
     lists: BTreeMap<String, Vec<Glob>>,
@@ -113,7 +114,7 @@ impl Project {
             chunk_lists: args.chunk_lists.clone(),
             exclude,
         };
-        Ok(Self { name, root, locked: false, config, lock, lists, options })
+        Ok(Self { name, root, locked: false, fingerprint: None, config, lock, lists, options })
     }
 
     /// Keeps an output folder inside the project from being bundled by the next build.
@@ -131,6 +132,19 @@ impl Project {
             require_locked(&bundlefarm_plan::plan(&scan.graph, &rules)?)?;
         }
         Ok((scan, rules))
+    }
+
+    /// Also takes in the files that builders need and that are no assets.
+    pub fn scan_for_build(&self) -> Result<(Scan, Rules)> {
+        let (mut scan, rules) = self.scan()?;
+        if let Some(files) = bundlefarm_plan::BuilderFiles::of(&self.config, scan.engine)? {
+            let cache_file =
+                self.options.cache_file.as_ref().map(|own| own.with_added_extension("builders"));
+            let options = ScanOptions { cache_file, ..self.options.clone() };
+            scan =
+                scan.with_files(&options, |path| files.may_reach(path), |file| files.wants(file))?;
+        }
+        Ok((scan, Rules { fingerprint: self.fingerprint.clone(), ..rules }))
     }
 
     pub fn plan(&self) -> Result<Planned> {

@@ -109,6 +109,7 @@ pub(crate) async fn get(pool: &PgPool, id: BuildId) -> Result<v1::Build> {
     let mut build = list(pool, Some(id), None, 1).await?.pop().ok_or(FarmError::NoSuchBuild(id))?;
     if build.to_build + build.to_verify > 0 {
         build.stalls = stalls(pool, id).await?;
+        build.stalls.extend(crate::queue::shards::stalls(pool, id).await?);
     } else {
         let missing = sqlx::query_scalar(
             "SELECT name FROM build_missing_bundles WHERE build_id = $1 ORDER BY name",
@@ -122,7 +123,7 @@ async fn stalls(pool: &PgPool, build: BuildId) -> Result<Vec<String>> {
     let unoffered: Vec<(Vec<String>, i64)> = sqlx::query_as(
         "WITH unoffered AS MATERIALIZED (
              SELECT tools FROM (SELECT DISTINCT tools FROM tasks WHERE state = 'ready') wanted
-             WHERE NOT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND w.offers && wanted.tools))
+             WHERE NOT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND NOT w.draining AND w.offers && wanted.tools))
          SELECT u.tools, n.bundles FROM unoffered u CROSS JOIN LATERAL (
              SELECT count(*) AS bundles FROM build_rows r
              WHERE r.build_id = $1 AND r.live AND (SELECT tools FROM actions WHERE id = r.action_id) = u.tools) n

@@ -10,6 +10,7 @@ mod bundles;
 mod compare;
 mod database;
 mod error;
+mod fleet;
 mod grpc;
 mod history;
 mod import;

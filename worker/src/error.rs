@@ -1,7 +1,7 @@
 //! What stops a worker, and what only fails a task.
 
 use bundlefarm_formats::WriteError;
-use bundlefarm_model::AssetPath;
+use bundlefarm_model::{AssetPath, BuilderName, Deadline, Digest};
 use bundlefarm_proto::{Malformed, describe, v1};
 use bundlefarm_store::StoreError;
 use tokio::task::JoinError;
@@ -31,8 +31,26 @@ pub(crate) enum TaskError {
     NoSource(AssetPath),
     #[error("cannot read the source of {path}: {error}")]
     Source { path: AssetPath, error: StoreError },
-    #[error("cannot store the bundle: {0}")]
-    Upload(#[from] StoreError),
+    #[error("cannot store or fetch the bundle: {0}")]
+    Store(#[from] StoreError),
+    #[error("the store has no copy of the bundle")]
+    NoCopy,
+    #[error(transparent)]
+    Malformed(#[from] Malformed),
+    #[error("a shard mixes a builder's tasks with others")]
+    WrongShard,
+    #[error("this worker does not have the builder {0} that the task asks for")]
+    NoBuilder(BuilderName),
+    #[error("the farm no longer has the part {0} of the builder's job; submit the build again")]
+    NoPart(Digest),
+    #[error("the builder ended with {status}: {last_line}")]
+    BuilderFailed { status: std::process::ExitStatus, last_line: String },
+    #[error("the builder passed its deadline of {0} and was killed")]
+    Overdue(Deadline),
+    #[error("the builder exited with {0}, which means to try later")]
+    TryLater(i32),
+    #[error("{0}")]
+    BadOutput(String),
     #[error(transparent)]
     Format(WriteError),
     #[error(transparent)]
@@ -70,7 +88,9 @@ impl From<&TaskError> for v1::Failure {
         let kind = match error {
             _ if lost_object.is_some() => v1::FailureKind::SourcesLost,
             TaskError::NoSource(_) => v1::FailureKind::SourcesLost,
-            TaskError::Format(_) => v1::FailureKind::Permanent,
+            TaskError::Format(_) | TaskError::BadOutput(_) => v1::FailureKind::Permanent,
+            TaskError::BuilderFailed { .. } | TaskError::Overdue(_) => v1::FailureKind::Launch,
+            TaskError::TryLater(_) => v1::FailureKind::TryLater,
             _ => v1::FailureKind::Transient,
         };
         Self { kind: kind.into(), message: error.to_string(), lost_object }

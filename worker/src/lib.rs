@@ -1,6 +1,8 @@
 //! Takes tasks, writes bundles and reports them. It knows no database.
 
+mod builder;
 mod error;
+mod explain;
 mod feed;
 mod output;
 mod session;
@@ -10,14 +12,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use builder::Builders;
 use bundlefarm_model::{ProjectId, WorkerName};
-use bundlefarm_proto::{Connection, v1};
+use bundlefarm_proto::{Connection, required, v1};
 use bundlefarm_store::Store;
 pub use error::WorkerError;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::session::Session;
+use crate::builder::Workspaces;
+use crate::session::{HeldTask, Session};
 
 #[derive(Debug, Clone)]
 pub struct WorkerOptions {
@@ -26,11 +30,13 @@ pub struct WorkerOptions {
     pub jobs: usize,
     /// Holds bundles that are too large for memory while they are written.
     pub scratch: PathBuf,
+    pub builders: Builders,
 }
 
 pub struct Worker {
     session: Session,
     store: Store,
+    workspaces: Workspaces,
     options: WorkerOptions,
 }
 
@@ -44,12 +50,14 @@ impl Worker {
         fs_err::create_dir_all(&options.scratch)?;
         let request = v1::RegisterRequest {
             worker: options.name.to_string(),
-            offers: bundlefarm_formats::tools(),
+            offers: [bundlefarm_formats::tools(), options.builders.offers()].concat(),
+            builders: options.builders.limits(),
             jobs: options.jobs as u32,
         };
         let (session, farm) = Session::open(connection.work(), request).await?;
+        let workspaces = Workspaces::new(&options.builders.folder, &farm)?;
         let refusal = match store.is_marked(&farm).await {
-            Ok(true) => return Ok(Self { session, store, options }),
+            Ok(true) => return Ok(Self { session, store, workspaces, options }),
             Ok(false) => WorkerError::WrongStore,
             Err(error) => error.into(),
         };
@@ -64,6 +72,9 @@ impl Worker {
         for _ in 0..worker.options.jobs {
             lanes.spawn(worker.clone().lane());
         }
+        if !worker.options.builders.is_empty() {
+            lanes.spawn(worker.clone().builder_lane());
+        }
         let outcome = tokio::select! {
             () = stop.cancelled() => Ok(()),
             error = worker.session.keep_alive() => Err(error),
@@ -76,11 +87,33 @@ impl Worker {
 
     async fn lane(self: Arc<Self>) -> Result<(), WorkerError> {
         loop {
-            let shard = self.session.claim().await?;
+            let shard = self.session.claim(None).await?;
             let project = ProjectId(shard.project_id);
             let held = self.session.hold(shard.tasks);
-            let results = write::run(&self, project, &held.tasks).await;
-            self.session.complete(project, results).await?;
+            // An upload that hangs must not keep the lane once its tasks have gone to others.
+            let results = tokio::select! {
+                results = write::run(&self, project, &held.tasks) => results,
+                () = HeldTask::all_ended(&held.tasks) => continue,
+            };
+            self.session.complete(project, results, None).await?;
+        }
+    }
+
+    /// An engine takes the whole machine, so there is one of these.
+    async fn builder_lane(self: Arc<Self>) -> Result<(), WorkerError> {
+        loop {
+            let shard = self.session.claim(Some(self.workspaces.warm())).await?;
+            let (project, launch) =
+                (ProjectId(shard.project_id), required(shard.launch, "launch")?);
+            let held = self.session.hold(shard.tasks);
+            let (results, report) = builder::run(&self, project, &held.tasks, launch).await;
+            self.session.complete(project, results, Some(report)).await?;
+            let worker = self.clone();
+            if let Err(error) =
+                tokio::task::spawn_blocking(move || worker.workspaces.sweep()).await?
+            {
+                tracing::warn!("cannot remove an unused workspace: {error}");
+            }
         }
     }
 }

@@ -13,12 +13,14 @@ use crate::error::TaskError;
 
 const PIECE_BYTES: u64 = 1 << 20;
 
+pub(crate) type Durable = BoxFuture<'static, Result<(), TaskError>>;
+
 pub(crate) struct Stored {
     pub content: v1::Content,
     /// None if the store had this content already.
     pub object: Option<String>,
     /// The object may be named to the coordinator only after this.
-    pub durable: BoxFuture<'static, Result<(), TaskError>>,
+    pub durable: Durable,
 }
 
 /// Blocks, but leaves the last of the upload to go on beside the next bundle's compression.

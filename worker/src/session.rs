@@ -11,7 +11,9 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Code, Response, Status};
 
 use crate::WorkerError;
+use crate::error::TaskError;
 
+const PARTS_PER_CALL: usize = 1000;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 
 pub(crate) struct Session {
@@ -31,6 +33,18 @@ pub(crate) struct HeldTask {
 impl HeldTask {
     fn lease(&self) -> Lease {
         self.task.lease.unwrap_or_default().into()
+    }
+
+    pub(crate) fn result(&self, outcome: Result<Vec<v1::Output>, &TaskError>) -> v1::TaskResult {
+        let failure = outcome.as_ref().err().map(|&error| error.into());
+        let outputs = outcome.unwrap_or_default();
+        v1::TaskResult { lease: self.task.lease, outputs, failure, explanations: Vec::new() }
+    }
+
+    pub(crate) async fn all_ended(tasks: &[Self]) {
+        for task in tasks {
+            task.ended.cancelled().await;
+        }
     }
 }
 
@@ -95,8 +109,10 @@ impl Session {
         }
     }
 
-    pub(crate) async fn claim(&self) -> Result<v1::Shard, Status> {
-        let request = v1::ClaimRequest { session: Some(self.id.clone()) };
+    /// With `warm` workspaces, even none, it asks for a builder's shard.
+    pub(crate) async fn claim(&self, warm: Option<Vec<String>>) -> Result<v1::Shard, Status> {
+        let (session, for_builder) = (Some(self.id.clone()), warm.is_some());
+        let request = v1::ClaimRequest { session, for_builder, warm: warm.unwrap_or_default() };
         loop {
             let answer =
                 self.persist(
@@ -136,13 +152,46 @@ impl Session {
         Ok(locations)
     }
 
+    pub(crate) async fn parts(
+        &self,
+        project: ProjectId,
+        digests: &[Digest],
+    ) -> Result<Vec<Vec<u8>>, Status> {
+        let mut parts = Vec::new();
+        for page in digests.chunks(PARTS_PER_CALL) {
+            let digests = v1::Digests::new(page).digests;
+            let request = v1::GetPartsRequest { project_id: project.0, digests };
+            let call =
+                |mut client: WorkClient, request| async move { client.get_parts(request).await };
+            parts.extend(self.persist(&request, call).await?.parts);
+        }
+        Ok(parts)
+    }
+
+    pub(crate) async fn first_runs(
+        &self,
+        project: ProjectId,
+        tasks: Vec<i64>,
+        company_of: Option<i64>,
+    ) -> Result<Vec<v1::FirstRun>, Status> {
+        let request = v1::GetFirstRunsRequest { project_id: project.0, tasks, company_of };
+        let call =
+            |mut client: WorkClient, request| async move { client.get_first_runs(request).await };
+        Ok(self.persist(&request, call).await?.runs)
+    }
+
     pub(crate) async fn complete(
         &self,
         project: ProjectId,
         results: Vec<v1::TaskResult>,
+        launch: Option<v1::LaunchReport>,
     ) -> Result<(), Status> {
-        let request =
-            v1::CompleteRequest { session: Some(self.id.clone()), project_id: project.0, results };
+        let request = v1::CompleteRequest {
+            session: Some(self.id.clone()),
+            project_id: project.0,
+            results,
+            launch,
+        };
         let answer = self
             .persist(&request, |mut client, request| async move { client.complete(request).await });
         // In the end it is better to let the leases run out, and count as failures,

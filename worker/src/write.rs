@@ -3,20 +3,19 @@
 use std::io::{BufWriter, IntoInnerError};
 use std::sync::Arc;
 
-use bundlefarm_model::{Action, BundleSpec, ProjectId};
+use bundlefarm_model::{Action, BundleSpec, ProjectId, TaskKind, Variation};
 use bundlefarm_proto::v1;
-use futures::future::BoxFuture;
 
-use crate::Worker;
 use crate::error::TaskError;
 use crate::feed::Feed;
-use crate::output::store_output;
+use crate::output::{Durable, store_output};
 use crate::session::HeldTask;
+use crate::{Worker, explain};
 
 /// A larger bundle goes to a temporary file.
 const IN_MEMORY_BYTES: usize = 8 << 20;
 
-type Pending = Vec<(v1::Output, BoxFuture<'static, Result<(), TaskError>>)>;
+type Pending = Vec<(v1::Output, Durable)>;
 
 pub(crate) async fn run(
     worker: &Arc<Worker>,
@@ -27,20 +26,35 @@ pub(crate) async fn run(
     match write_all(worker, project, tasks).await {
         Ok(written) => {
             for (held, pending) in tasks.iter().zip(written) {
-                results.push(result(
-                    held,
-                    durable(pending).await.as_mut().map(std::mem::take).map_err(|error| &*error),
-                ));
+                let mut outputs = durable(pending).await;
+                let mut result =
+                    held.result(outputs.as_mut().map(std::mem::take).map_err(|error| &*error));
+                let is_news = result.outputs.iter().any(|output| output.object.is_some());
+                if is_news && held.task.kind == TaskKind::Verify.as_str() {
+                    result.explanations = explained(worker.clone(), project, result.clone()).await;
+                }
+                results.push(result);
             }
         }
-        Err(error) => results.extend(tasks.iter().map(|held| result(held, Err(&error)))),
+        Err(error) => results.extend(tasks.iter().map(|held| held.result(Err(&error)))),
     }
     results
 }
 
-fn result(held: &HeldTask, outcome: Result<Vec<v1::Output>, &TaskError>) -> v1::TaskResult {
-    let failure = outcome.as_ref().err().map(|&error| error.into());
-    v1::TaskResult { lease: held.task.lease, outputs: outcome.unwrap_or_default(), failure }
+/// A built-in writer sees nothing but its action, which leaves only a worker to be at fault.
+async fn explained(
+    worker: Arc<Worker>,
+    project: ProjectId,
+    result: v1::TaskResult,
+) -> Vec<v1::Difference> {
+    let comparing = tokio::task::spawn_blocking(move || {
+        let firsts = explain::first_runs(&worker, project, [&result].into_iter());
+        let mismatches = firsts.iter().flat_map(|firsts| firsts.values());
+        let mismatches =
+            mismatches.flat_map(|it| explain::mismatches(&worker, it, &result.outputs, &[]));
+        mismatches.flat_map(|mismatch| mismatch.explanations(Some(Variation::Worker))).collect()
+    });
+    comparing.await.unwrap_or_default()
 }
 
 async fn durable(pending: Result<Pending, TaskError>) -> Result<Vec<v1::Output>, TaskError> {
@@ -65,7 +79,7 @@ async fn write_all(
     let (worker, tasks) = (worker.clone(), tasks.to_vec());
     let writing = tokio::task::spawn_blocking(move || {
         let write = |(held, action): (&HeldTask, Result<Action, _>)| {
-            let Action::Write(bundles) = action?;
+            let Action::Write(bundles) = action? else { return Err(TaskError::WrongShard) };
             feed.ended = held.ended.clone();
             let write =
                 |(slot, spec)| write_one(&worker, project, &held.task, slot, spec, &mut feed);
@@ -83,7 +97,7 @@ fn write_one(
     slot: u32,
     spec: &BundleSpec,
     feed: &mut Feed,
-) -> Result<(v1::Output, BoxFuture<'static, Result<(), TaskError>>), TaskError> {
+) -> Result<(v1::Output, Durable), TaskError> {
     let mut bundle =
         BufWriter::new(tempfile::spooled_tempfile_in(IN_MEMORY_BYTES, &worker.options.scratch));
     let written = bundlefarm_formats::write_bundle(spec, feed, &mut bundle)?;
@@ -104,6 +118,7 @@ fn write_one(
         // A rebuild that matches has the entries that are on record.
         entries: stored.object.is_some().then(|| v1::Entries { entries: entries.collect() }),
         object: stored.object,
+        found: None,
     };
     Ok((output, stored.durable))
 }

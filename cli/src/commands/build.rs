@@ -22,7 +22,8 @@ pub struct Args {
     /// Build only the bundles whose names match, and their dependencies. May be repeated
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
-    /// Which bundles to rebuild and compare: changed (those still unverified), all or off
+    /// Which bundles to rebuild and compare: changed (those still unverified), all, off, or
+    /// sample:N for N percent
     #[arg(long, value_name = "WHICH", default_value_t)]
     verify: VerifyMode,
     /// Write the bundles, manifest.json and MD5SUMS here
@@ -37,6 +38,9 @@ pub struct Args {
     /// Fail if bundlefarm.lock lacks an automatic chunk id
     #[arg(long)]
     locked: bool,
+    /// Stands in for the builders' `support` files: bundles are rebuilt when it changes, not they
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    fingerprint: Option<String>,
     /// Builds with a higher number go first
     #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     priority: i32,
@@ -53,6 +57,7 @@ impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let mut project = Project::open(&self.project)?;
         project.locked = self.locked;
+        project.fingerprint = self.fingerprint.clone();
         if let Some(out) = &self.out {
             if std::fs::canonicalize(out).is_ok_and(|out| project.root == out) {
                 return Err(Failure::bad_input(
@@ -78,7 +83,7 @@ impl Args {
         progress.step("scanning");
         let scanning = async {
             let scanned = spawn_blocking(move || {
-                project.scan().and_then(|(scan, rules)| Submission::new(scan, &rules))
+                project.scan_for_build().and_then(|(scan, rules)| Submission::new(scan, &rules))
             });
             scanned.await?.inspect(|_| progress.step("starting the farm"))
         };

@@ -13,6 +13,7 @@ mod import;
 mod init;
 mod keygen;
 mod lint;
+mod logs;
 mod migrate;
 mod plan;
 mod promote;
@@ -28,6 +29,7 @@ mod update;
 mod verify;
 mod why;
 mod worker;
+mod workers;
 
 use crate::client::FarmArgs;
 use crate::failure::{Exit, Result};
@@ -63,6 +65,7 @@ enum Command {
     Build(build::Args),
     Builds(builds::Args),
     Status(status::Args),
+    Logs(logs::Args),
     Cancel(cancel::Args),
     Verify(verify::Args),
     Download(download::Args),
@@ -78,6 +81,7 @@ enum Command {
     Serve(serve::Args),
     Coordinator(coordinator::Args),
     Worker(worker::Args),
+    Workers(workers::Args),
     Token(token::Args),
     AuditLog(audit_log::Args),
     Migrate(migrate::Args),
@@ -100,6 +104,8 @@ impl Cli {
             Command::Build(args) => args.run(global).await,
             Command::Builds(args) => args.run(global).await,
             Command::Status(args) => args.run(global).await,
+            Command::Logs(args) => args.run(global).await,
+            Command::Workers(args) => args.run(global).await,
             Command::Cancel(args) => args.run(global).await,
             Command::Verify(args) => args.run(global).await,
             Command::Download(args) => args.run(global).await,

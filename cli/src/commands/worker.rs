@@ -1,9 +1,10 @@
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use bundlefarm_model::WorkerName;
+use bundlefarm_model::{Config, WorkerName};
 use bundlefarm_proto::Connection;
 use bundlefarm_store::Store;
-use bundlefarm_worker::{Worker, WorkerOptions};
+use bundlefarm_worker::{Builders, Worker, WorkerOptions};
 use tokio_util::sync::CancellationToken;
 
 use super::Global;
@@ -26,6 +27,9 @@ pub struct Args {
     /// Shards to work on at once [default: the number of cores]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
+    /// A file with the [builder.NAME] tables of the engines that this worker has
+    #[arg(long, value_name = "FILE", env = "BUNDLEFARM_WORKER_CONFIG")]
+    config: Option<PathBuf>,
 }
 
 impl Args {
@@ -46,6 +50,7 @@ impl Args {
             name,
             jobs: self.jobs.map_or(cores, usize::from),
             scratch: Home::find()?.scratch(),
+            builders: builders(self.config.as_deref())?,
         };
         let worker = join(&connection, Store::open_patient(&self.store)?, &options).await?;
         tracing::info!(name = %options.name, "worker ready");
@@ -59,6 +64,17 @@ impl Args {
         worker.run(stop).await?;
         Ok(Exit::Done)
     }
+}
+
+fn builders(file: Option<&Path>) -> Result<Builders> {
+    let config = file.map(|file| crate::project::read(file, Config::parse)).transpose()?;
+    let configured = config.unwrap_or_default().builders;
+    let idle = configured.iter().find(|(_, builder)| builder.command.is_empty());
+    if let Some((file, (name, _))) = file.zip(idle) {
+        let file = file.display();
+        return Err(Failure::bad_input(format_args!("{file}: [builder.{name}] has no `command`")));
+    }
+    Ok(Builders { configured, accept_project_commands: false, folder: Home::find()?.workspaces() })
 }
 
 async fn join(connection: &Connection, store: Store, options: &WorkerOptions) -> Result<Worker> {

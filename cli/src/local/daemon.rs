@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use bundlefarm_coordinator::{Access, Coordinator, DEFAULT_LEASE};
 use bundlefarm_proto::Connection;
 use bundlefarm_store::Store;
-use bundlefarm_worker::{Worker, WorkerOptions};
+use bundlefarm_worker::{Builders, Worker, WorkerOptions};
 use futures::future::try_join_all;
 use tempfile::TempDir;
 use tokio::net::UnixListener;
@@ -158,6 +158,11 @@ fn worker_options(home: &Home) -> Result<Vec<WorkerOptions>> {
             name: format!("local-{number}").parse()?,
             jobs,
             scratch: home.scratch(),
+            builders: Builders {
+                accept_project_commands: true,
+                folder: home.workspaces(),
+                ..Builders::default()
+            },
         })
     };
     (1..=count).map(options).collect()

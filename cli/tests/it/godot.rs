@@ -138,6 +138,33 @@ fn opt_in_godot_4_loads_a_real_project_from_packs() {
     loads_a_real_project(&Godot::four(), "platformer3d-godot4", "game.tscn");
 }
 
+fn the_builder_imports_and_packs(godot: &Godot, name: &str, main_scene: &str) -> Value {
+    for (path, content) in files_in(&corpus(&format!("godot/{name}"))) {
+        if !path.starts_with(".import/") && !path.starts_with(".godot/") {
+            godot.sandbox.write(&format!("project/{path}"), content);
+        }
+    }
+    let folder = repository().join("integrations/godot");
+    let config = std::fs::read_to_string(folder.join("bundlefarm.toml")).unwrap();
+    let config = config
+        .replace("/opt/bundlefarm/godot", folder.to_str().unwrap())
+        .replace("/opt/godot/godot", &godot.program);
+    godot.sandbox.write("project/bundlefarm.toml", config);
+    let build = godot.sandbox.json(&["build", "project", "--out", "out", "--allow-unstable"]);
+    let manifest = manifest(&godot.sandbox.path("out"));
+    assert!(pixels(&godot.load_from_all(&manifest, main_scene)) > 10_000);
+    assert!(godot.load_each_with_its_dependencies(&manifest) > 0);
+    build
+}
+
+#[test]
+#[ignore = "needs the corpus, python3 and godot3-server"]
+fn the_godot_builder_needs_no_import_cache() {
+    let build =
+        the_builder_imports_and_packs(&Godot::three(), "platformer2d-godot3", "src/Main/Game.tscn");
+    assert!(bundles(&build).iter().all(|pack| pack["verdict"] == "reproducible"), "{build}");
+}
+
 /// A scene whose script is all that ties it to the other files. Only the model's imported file
 /// tells that it needs `paint.png`.
 fn write_scripted_project(godot: &Godot, script: &str) {

@@ -17,7 +17,6 @@ pub(crate) struct Caller {
     /// For audit records and logs.
     pub name: Arc<str>,
     /// Came through the local farm's private socket.
-    #[allow(dead_code)]
     pub is_owner: bool,
     pub(super) roles: Arc<[Role]>,
     pub(super) projects: Option<Arc<[String]>>,

@@ -41,6 +41,8 @@ pub const RULES: &[(&str, Need)] = &[
     ("/bundlefarm.v1.ReportService/CompareBuilds", READ),
     ("/bundlefarm.v1.ReportService/FindBaseline", READ),
     ("/bundlefarm.v1.ReportService/GetStability", READ),
+    ("/bundlefarm.v1.FleetService/ListLaunches", READ),
+    ("/bundlefarm.v1.FleetService/ListWorkers", Need::Role(Role::Read)),
 ];
 
 impl Need {

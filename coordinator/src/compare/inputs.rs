@@ -62,7 +62,7 @@ impl InputReader {
         let slot = bundle.slot as usize;
         Ok(match self.action(db, &bundle.action_key).await?.as_deref() {
             Some(Action::Write(specs)) => specs.get(slot).map(of_format).transpose()?,
-            None => None,
+            Some(Action::Build(_)) | None => None,
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod admin;
 mod farm;
+mod fleet;
 mod releases;
 mod reports;
 mod work;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use admin::AdminApi;
 pub(crate) use farm::FarmApi;
+pub(crate) use fleet::FleetApi;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 pub(crate) use releases::ReleaseApi;

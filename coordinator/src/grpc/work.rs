@@ -50,12 +50,22 @@ impl WorkService for WorkApi {
 
     /// The wait ends with the connection, so that a worker that is gone claims nothing.
     async fn claim(&self, request: Request<v1::ClaimRequest>) -> Reply<v1::ClaimResponse> {
-        let session = required(request.into_inner().session, "session").map_err(FarmError::from)?;
+        let v1::ClaimRequest { session, for_builder, warm } = request.into_inner();
+        let session = required(session, "session").map_err(FarmError::from)?;
+        if for_builder {
+            let (farm, session) = (self.farm.clone(), session.clone());
+            answered(async move { queue::shards::arrive(&farm, &session, &warm).await }).await?;
+        }
         let mut ready = self.farm.signals.subscribe(Signal::TasksReady);
         for _ in 0..CLAIM_POLLS {
             let (farm, session) = (self.farm.clone(), session.clone());
-            let shard =
-                answered(async move { queue::claim(&farm, &session).await }).await?.into_inner();
+            let claim = async move {
+                match for_builder {
+                    true => queue::shards::claim(&farm, &session).await,
+                    false => queue::claim(&farm, &session).await,
+                }
+            };
+            let shard = answered(claim).await?.into_inner();
             if shard.is_some() {
                 return Ok(Response::new(v1::ClaimResponse { shard }));
             }
@@ -75,6 +85,31 @@ impl WorkService for WorkApi {
                 sources::locate(&farm.pool, ProjectId(request.project_id), &request.digests)
                     .await?;
             Ok(v1::LocateSourcesResponse { sources })
+        })
+        .await
+    }
+
+    async fn get_parts(
+        &self,
+        request: Request<v1::GetPartsRequest>,
+    ) -> Reply<v1::GetPartsResponse> {
+        let (farm, request) = (self.farm.clone(), request.into_inner());
+        answered(async move {
+            let digests = v1::Digests { digests: request.digests }.parse()?;
+            let parts = queue::parts(&farm.pool, ProjectId(request.project_id), &digests).await?;
+            Ok(v1::GetPartsResponse { parts })
+        })
+        .await
+    }
+
+    async fn get_first_runs(
+        &self,
+        request: Request<v1::GetFirstRunsRequest>,
+    ) -> Reply<v1::GetFirstRunsResponse> {
+        let farm = self.farm.clone();
+        answered(async move {
+            let runs = queue::first_runs(&farm.pool, request.get_ref()).await?;
+            Ok(v1::GetFirstRunsResponse { runs })
         })
         .await
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bundlefarm_model::{Digest, ProjectId, VerifyMode};
+use bundlefarm_model::{BuilderName, Digest, ProjectId, VerifyMode};
 use sqlx::{PgConnection, PgPool};
 
 use super::schedule::{Schedule, ScheduledAction, ScheduledRow};
@@ -23,16 +23,20 @@ pub(super) async fn sources_needed(
         VerifyMode::Off => "SELECT key, id FROM actions WHERE project_id = $1 AND key = ANY($2) AND run_id IS NOT NULL",
         VerifyMode::Changed => {
             "SELECT key, id FROM actions a WHERE project_id = $1 AND key = ANY($2) AND run_id IS NOT NULL
-                 AND (SELECT bool_or(kind = 'verify') FROM runs WHERE action_id = a.id)"
+                 AND (SELECT bool_or(kind = 'verify' AND id > a.run_id AND revoked_at IS NULL) FROM runs WHERE action_id = a.id)"
         }
-        VerifyMode::All => "SELECT key, id FROM actions WHERE project_id = $1 AND key = ANY($2) AND false",
+        VerifyMode::All | VerifyMode::Sample(_) => "SELECT key, id FROM actions WHERE project_id = $1 AND key = ANY($2) AND false",
     };
     let keys = column(&schedule.actions, |action| action.key);
     let settled = ids_by_digest(&mut *pool.acquire().await?, query, project, &keys).await?;
     let to_run = schedule.actions.iter().filter(|action| !settled.contains_key(&action.key));
+    let to_launch: HashSet<_> =
+        to_run.clone().filter_map(|action| action.builder.as_ref()).collect();
+    let builders = schedule.builders.iter().filter(|builder| to_launch.contains(&builder.name));
     let mut seen = HashSet::new();
     Ok(to_run
         .flat_map(|action| &action.inputs)
+        .chain(builders.flat_map(|builder| &builder.sources))
         .copied()
         .filter(|&digest| seen.insert(digest))
         .collect())
@@ -60,6 +64,9 @@ pub(super) async fn store(
     schedule: &Schedule,
 ) -> Result<Vec<NewRow>> {
     let actions = store_actions(db, project, &schedule.actions).await?;
+    for builder in &schedule.builders {
+        store_parts(db, project, &builder.parts).await?;
+    }
     let layouts = store_layouts(db, project, &schedule.rows).await?;
     let row = |row: &ScheduledRow| NewRow {
         layout: layouts[&row.layout_digest],
@@ -86,9 +93,10 @@ async fn store_actions(
         .collect();
     for batch in batches(&new, |action| action.body.len()) {
         let inserted: Vec<([u8; 32], i64)> = sqlx::query_as(
-            "INSERT INTO actions (project_id, key, body, cost, bundles, tools)
-             SELECT $1, key, body, cost, bundles, string_to_array(tools, E'\\n')
-             FROM unnest($2::bytea[], $3::bytea[], $4::int8[], $5::int4[], $6::text[]) AS new (key, body, cost, bundles, tools)
+            "INSERT INTO actions (project_id, key, body, cost, bundles, builder, tools)
+             SELECT $1, key, body, cost, bundles, builder, string_to_array(tools, E'\\n')
+             FROM unnest($2::bytea[], $3::bytea[], $4::int8[], $5::int4[], $6::text[], $7::text[])
+                 AS new (key, body, cost, bundles, tools, builder)
              RETURNING key, id",
         )
         .bind(project.0)
@@ -97,11 +105,32 @@ async fn store_actions(
         .bind(column(batch, |action| signed(action.cost)))
         .bind(column(batch, |action| action.bundles as i32))
         .bind(column(batch, |action| action.tools.join("\n")))
+        .bind(column(batch, |action| action.builder.as_ref().map(BuilderName::as_str)))
         .fetch_all(&mut *db)
         .await?;
         ids.extend(inserted.into_iter().map(|(key, id)| (Digest(key), id)));
     }
     Ok(ids)
+}
+
+async fn store_parts(
+    db: &mut PgConnection,
+    project: ProjectId,
+    parts: &[(Digest, Vec<u8>)],
+) -> Result<()> {
+    let query =
+        "SELECT digest, project_id FROM documents WHERE project_id = $1 AND digest = ANY($2)";
+    let known = ids_by_digest(db, query, project, &column(parts, |part| part.0)).await?;
+    let new: Vec<_> = parts.iter().filter(|part| !known.contains_key(&part.0)).collect();
+    for batch in batches(&new, |part| part.1.len()) {
+        sqlx::query("INSERT INTO documents (project_id, digest, body) SELECT $1, * FROM unnest($2::bytea[], $3::bytea[])")
+            .bind(project.0)
+            .bind(column(batch, |part| part.0.0))
+            .bind(column(batch, |part| part.1.as_slice()))
+            .execute(&mut *db)
+            .await?;
+    }
+    Ok(())
 }
 
 async fn store_layouts(

@@ -11,9 +11,9 @@ use prost::Message;
 use tokio::task::spawn_blocking;
 use tonic::Streaming;
 
-use super::catalog;
 use super::schedule::{Schedule, Selection};
 use super::snapshot::{self, Segment};
+use super::{builders, catalog};
 use crate::access::Caller;
 use crate::error::{FarmError, Result};
 use crate::grpc::Outbox;
@@ -48,7 +48,10 @@ pub(crate) async fn submit(
     let bodies = client.segments(&farm, project, &segment_digests).await?;
 
     let (graph, segments, rules, rules_json, schedule) = spawn_blocking(move || {
-        let rules: Rules = serde_json::from_slice(&rules_json)?;
+        let mut rules: Rules = serde_json::from_slice(&rules_json)?;
+        if !caller.is_owner {
+            builders::refuse_commands(&mut rules);
+        }
         let (graph, segments) = decode(&segment_digests, bodies)?;
         let schedule = Schedule::new(&graph, &rules, &selection)?;
         Ok::<_, FarmError>((graph, segments, rules, rules_json, schedule))
@@ -84,6 +87,7 @@ pub(crate) async fn submit(
         notes: schedule.notes,
         verify,
         rows,
+        builders: schedule.builders,
     };
     let id = queue::enqueue(&farm.pool, build).await?;
     tracing::info!(build = %id, project = options.project, "build accepted");

@@ -1,8 +1,10 @@
 //! From a submitted snapshot and rules to a queued build.
 
+mod builders;
 mod catalog;
 mod conversation;
 mod schedule;
 mod snapshot;
 
+pub(crate) use builders::BuilderUse;
 pub(crate) use conversation::submit;

@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use bundlefarm_model::{
-    Address, AssetPath, BundleName, ChunkId, Delivery, Digest, Graph, Plan, PlannedAction,
-    PlannedBundle, Rules,
+    Action, Address, AssetPath, BuilderName, BundleName, ChunkId, Delivery, Digest, Graph, Plan,
+    PlannedAction, PlannedBundle, Rules,
 };
+use bundlefarm_plan::BuilderWork;
 use globset::{GlobBuilder, GlobMatcher};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use serde::Serialize;
 
+use super::BuilderUse;
 use crate::error::{FarmError, Result};
 
 /// Which of a plan's bundles a submitter wants.
@@ -23,6 +25,7 @@ pub(super) struct Schedule {
     pub actions: Vec<ScheduledAction>,
     /// Sorted by bundle name.
     pub rows: Vec<ScheduledRow>,
+    pub builders: Vec<BuilderUse>,
     pub partial: bool,
     pub notes: Vec<String>,
 }
@@ -31,6 +34,7 @@ pub(super) struct ScheduledAction {
     pub key: Digest,
     pub body: Vec<u8>,
     pub tools: Vec<String>,
+    pub builder: Option<BuilderName>,
     pub bundles: usize,
     pub cost: u64,
     pub inputs: Vec<Digest>,
@@ -104,7 +108,9 @@ impl Schedule {
         if !selection.allow_lfs_pointers {
             refuse_lfs_pointers(graph, &plan)?;
         }
-        let planned = bundlefarm_plan::actions(graph, rules, &plan)?;
+        let mut planned = bundlefarm_plan::actions(graph, rules, &plan)?;
+        let mut work = BuilderWork::new(graph, rules, &plan)?;
+        planned.append(&mut work.actions);
         let ties = ties(&plan, &planned);
         let chosen = selection.choose(&plan, &ties)?;
         let mut component = vec![0; plan.bundles.len()];
@@ -117,10 +123,8 @@ impl Schedule {
             .collect();
 
         let (mut actions, mut rows) = (Vec::new(), Vec::new());
-        for planned in planned
-            .iter()
-            .filter(|planned| planned.bundles.iter().any(|bundle| chosen[bundle.get()]))
-        {
+        planned.retain(|planned| planned.bundles.iter().any(|bundle| chosen[bundle.get()]));
+        for planned in &planned {
             // One task makes all of these bundles, so each waits for what any of them needs.
             let outside = planned.bundles.iter().flat_map(|&bundle| {
                 let (own, component) = (component[bundle.get()], &component);
@@ -139,11 +143,12 @@ impl Schedule {
                 };
                 rows.push((bundle, row));
             }
-            actions.push(ScheduledAction::new(planned)?);
+            actions.push(ScheduledAction::new(planned, &work)?);
         }
         rows.sort_by_key(|(bundle, _)| *bundle);
         let rows = rows.into_iter().map(|(_, row)| row).collect();
-        Ok(Self { actions, rows, partial: chosen.contains(&false), notes: plan.notes })
+        let builders = BuilderUse::all(rules, &work, planned.iter());
+        Ok(Self { actions, rows, builders, partial: chosen.contains(&false), notes: plan.notes })
     }
 }
 
@@ -192,14 +197,19 @@ impl<'a> Layout<'a> {
 }
 
 impl ScheduledAction {
-    fn new(PlannedAction { action, bundles }: &PlannedAction) -> Result<Self> {
+    fn new(PlannedAction { action, bundles }: &PlannedAction, work: &BuilderWork) -> Result<Self> {
         let (body, inputs) = (action.encode()?, action.inputs());
+        let (builder, cost) = match action {
+            Action::Build(spec) => (Some(spec.builder.clone()), work.cost(spec)),
+            _ => (None, inputs.iter().fold(0_u64, |sum, entry| sum.saturating_add(entry.size))),
+        };
         Ok(Self {
+            builder,
             key: Digest::of(&body),
             body,
             tools: action.tools(),
             bundles: bundles.len(),
-            cost: inputs.iter().fold(0, |sum, entry| sum.saturating_add(entry.size)),
+            cost,
             inputs: inputs.iter().map(|entry| entry.digest).collect(),
         })
     }

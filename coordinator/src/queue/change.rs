@@ -29,6 +29,8 @@ pub(super) enum Setback {
     /// No fault of the task's.
     HandedBack,
     Transient,
+    /// A builder failed on this task alone. Its tries are dear, so it gets half as many.
+    BuilderFailed,
     Permanent,
     SourcesLost,
 }
@@ -109,11 +111,17 @@ impl Change {
         let tries = match setback {
             Setback::HandedBack => 0,
             Setback::Transient => 1,
+            Setback::BuilderFailed => MAX_FAILURES / 2,
             Setback::Permanent | Setback::SourcesLost => MAX_FAILURES,
         };
+        // A builder's shard may have carried a task whose dependencies are still not built.
         let tasks: Vec<(i64, String, bool)> = sqlx::query_as(
-            "UPDATE tasks SET failures = failures + $4,
-                 state = CASE WHEN failures + $4 >= $5 THEN 'failed' ELSE 'ready' END
+            "UPDATE tasks t SET failures = failures + $4, state = CASE
+                 WHEN failures + $4 >= $5 THEN 'failed'
+                 WHEN by_builder AND kind = 'build' AND (
+                     SELECT bool_and(state = 'waiting') FROM build_rows
+                     WHERE action_id = t.action_id AND live AND state <> 'built') THEN 'waiting'
+                 ELSE 'ready' END
              WHERE id = ANY($2) AND (id, attempt) IN (SELECT * FROM unnest($2::int8[], $3::int4[]))
                  AND project_id = $1 AND state = 'running'
              RETURNING action_id, kind, state = 'failed'",
@@ -127,7 +135,9 @@ impl Change {
         .await?;
         self.tasks_ready |= tasks.iter().any(|(.., failed)| !failed);
         let reason = match setback {
-            Setback::Transient => format!("{} (tried {MAX_FAILURES} times)", storable(reason)),
+            Setback::Transient | Setback::BuilderFailed => {
+                format!("{} (tried {} times)", storable(reason), MAX_FAILURES / tries)
+            }
             _ => storable(reason),
         };
         for (action, kind, _) in tasks.iter().filter(|(.., failed)| *failed) {
@@ -205,8 +215,8 @@ impl Change {
                      min(build_id) AS build_id, min(level) AS level, min(run_id) AS run_id,
                      max((SELECT priority FROM builds WHERE id = build_id)) AS priority
                  FROM build_rows WHERE action_id = ANY($2) AND live GROUP BY 1, 2)
-             INSERT INTO tasks AS t (project_id, action_id, kind, state, build_id, level, priority, avoid_worker, cost, tools)
-             SELECT $1, w.action_id, w.kind, w.state, w.build_id, w.level, w.priority,
+             INSERT INTO tasks AS t (project_id, action_id, kind, state, build_id, level, priority, first_run_id, avoid_worker, cost, tools)
+             SELECT $1, w.action_id, w.kind, w.state, w.build_id, w.level, w.priority, w.run_id,
                  (SELECT worker FROM runs WHERE id = w.run_id), a.cost, a.tools
              FROM wanted w, LATERAL (SELECT cost, tools FROM actions WHERE id = w.action_id OFFSET 0) a
              ORDER BY w.action_id

@@ -1,5 +1,7 @@
 //! Handing a worker a shard of ready tasks, lowest level first.
 
+use std::time::Duration;
+
 use bundlefarm_proto::v1;
 use sqlx::{FromRow, PgConnection};
 
@@ -10,11 +12,13 @@ use crate::error::Result;
 /// A shard ends at either limit: enough to spread a claim's cost, too little to hold up a build.
 const MAX_TASKS: usize = 128;
 const MAX_BYTES: i64 = 4 << 20;
+/// A shard is taken back after this many leases and the time for its bytes, heartbeats or not.
+const DEADLINE_LEASES: u32 = 40;
+const SLOWEST_BYTES_PER_SECOND: i64 = 1 << 20;
 
 #[derive(FromRow)]
 struct Candidate {
     id: i64,
-    project_id: i64,
     cost: i64,
     failures: i32,
 }
@@ -24,51 +28,93 @@ pub(crate) async fn claim(farm: &Farm, session: &v1::Session) -> Result<Option<v
     // A claim that a crash forgets is only claimed again, and the first holder is refused.
     let mut db = farm.pool.begin_with("BEGIN; SET LOCAL synchronous_commit = off").await?;
     let worker = check_in(&mut db, session).await?;
-    let candidates = candidates(&mut db, &worker).await?;
-    let Some(project_id) = candidates.first().map(|first| first.project_id) else {
-        return Ok(None);
-    };
-    let ready: Vec<_> = candidates.iter().filter(|task| task.project_id == project_id).collect();
-    let chosen = choose(&ready, worker.peers);
+    for project_id in projects_in_turn(&mut db, &worker).await? {
+        let ready = candidates(&mut db, &worker, project_id).await?;
+        if !ready.is_empty() {
+            let tasks = take(&mut db, farm, session, &choose(&ready, worker.peers), None).await?;
+            db.commit().await?;
+            return Ok(Some(v1::Shard { project_id, tasks, launch: None }));
+        }
+    }
+    Ok(None)
+}
 
-    let tasks: Vec<(i64, i32, String, Vec<u8>, Vec<Vec<u8>>)> = sqlx::query_as(
+/// Starts the leases. A builder's tasks come with their launch and the time that it may take.
+pub(super) async fn take(
+    db: &mut PgConnection,
+    farm: &Farm,
+    session: &v1::Session,
+    ids: &[i64],
+    launch: Option<(i64, Duration)>,
+) -> Result<Vec<v1::Task>> {
+    let tasks = sqlx::query_as(
         "WITH taken AS (
-             UPDATE tasks t SET state = 'running', attempt = attempt + 1, worker = $2,
-                 started_at = clock_timestamp(), leased_until = now() + $3
+             UPDATE tasks t SET state = 'running', attempt = attempt + 1, worker = $2, launch_id = $4,
+                 started_at = statement_timestamp(), leased_until = statement_timestamp() + $3,
+                 deadline = statement_timestamp() + $5 + interval '1 second' * (
+                     SELECT least(sum(cost) / $6, 1e7)::int FROM tasks WHERE id = ANY($1))
              WHERE id = ANY($1) RETURNING id, attempt, kind, action_id)
          SELECT t.id, t.attempt, t.kind, (SELECT body FROM actions WHERE id = t.action_id),
              ARRAY(SELECT o.digest FROM runs r JOIN outputs o ON o.run_id = r.id
                  WHERE t.kind = 'verify' AND r.action_id = t.action_id AND o.object IS NOT NULL)
          FROM taken t ORDER BY t.action_id",
     )
-    .bind(chosen)
+    .bind(ids)
     .bind(&session.worker)
     .bind(farm.lease)
-    .fetch_all(&mut *db)
+    .bind(launch.map(|(id, _)| id))
+    .bind(farm.lease * DEADLINE_LEASES + launch.map_or(Duration::ZERO, |(_, allowed)| allowed))
+    .bind(SLOWEST_BYTES_PER_SECOND)
+    .fetch_all(db)
     .await?;
-    db.commit().await?;
     let task = |(task, attempt, kind, action, stored)| v1::Task {
         lease: Some(v1::Lease { task, attempt }),
         kind,
         action,
         stored,
     };
-    Ok(Some(v1::Shard { project_id, tasks: tasks.into_iter().map(task).collect() }))
+    Ok(tasks.into_iter().map(task).collect())
 }
 
-async fn candidates(db: &mut PgConnection, worker: &Worker) -> Result<Vec<Candidate>> {
+/// Those with ready tasks: the most urgent first, and then the one with the fewest shards running.
+async fn projects_in_turn(db: &mut PgConnection, worker: &Worker) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar(
+        "WITH ready AS MATERIALIZED (
+             SELECT p.id, t.priority FROM projects p, LATERAL (
+                 SELECT priority FROM tasks
+                 WHERE project_id = p.id AND state = 'ready' AND NOT by_builder AND tools && $1
+                 ORDER BY priority DESC LIMIT 1) t
+             WHERE NOT $2),
+         running AS MATERIALIZED (
+             SELECT project_id, count(DISTINCT started_at) AS shards FROM tasks
+             WHERE state = 'running' AND (SELECT count(*) FROM ready) > 1 GROUP BY 1)
+         SELECT id FROM ready LEFT JOIN running ON project_id = id
+         ORDER BY priority DESC, shards NULLS FIRST, random()",
+    );
+    Ok(query.bind(&worker.offers).bind(worker.draining).fetch_all(db).await?)
+}
+
+async fn candidates(
+    db: &mut PgConnection,
+    worker: &Worker,
+    project: i64,
+) -> Result<Vec<Candidate>> {
     let query = sqlx::query_as(
-        "SELECT id, project_id, cost, failures FROM tasks
-         WHERE state = 'ready' AND tools && $2 AND (avoid_worker IS DISTINCT FROM $1 OR NOT tools && $3)
+        "SELECT id, cost, failures FROM tasks t
+         WHERE project_id = $5 AND state = 'ready' AND NOT by_builder AND tools && $2
+             AND (avoid_worker IS DISTINCT FROM $1 OR NOT tools && $3)
+             AND (avoid_too IS DISTINCT FROM $1 OR (
+                 SELECT count(*) FROM workers w WHERE w.live_until > now() AND NOT w.draining
+                     AND w.offers && t.tools AND w.name NOT IN (t.avoid_worker, t.avoid_too)) = 0)
          ORDER BY priority DESC, kind, level, cost DESC, id
-         LIMIT $4 FOR NO KEY UPDATE SKIP LOCKED",
+         LIMIT $4 FOR NO KEY UPDATE OF t SKIP LOCKED",
     );
     let query = query.bind(&worker.name).bind(&worker.offers).bind(&worker.offered_by_others);
-    Ok(query.bind(2 * MAX_TASKS as i64).fetch_all(db).await?)
+    Ok(query.bind(2 * MAX_TASKS as i64).bind(project).fetch_all(db).await?)
 }
 
 /// The first tasks, up to the limits and to a share that leaves work for the other workers.
-fn choose(ready: &[&Candidate], peers: usize) -> Vec<i64> {
+fn choose(ready: &[Candidate], peers: usize) -> Vec<i64> {
     let scarce = ready.len() < 2 * MAX_TASKS;
     let share = if scarce { ready.len().div_ceil(peers + 1).min(MAX_TASKS) } else { MAX_TASKS };
     let (mut chosen, mut bytes) = (Vec::new(), 0_i64);
@@ -92,9 +138,9 @@ mod tests {
     use super::*;
 
     fn chosen(tasks: &[(i64, i32)], peers: usize) -> Vec<i64> {
-        let candidate = |(id, &(cost, failures))| Candidate { id, project_id: 1, cost, failures };
+        let candidate = |(id, &(cost, failures))| Candidate { id, cost, failures };
         let candidates: Vec<_> = (0..).zip(tasks).map(candidate).collect();
-        choose(&candidates.iter().collect::<Vec<_>>(), peers)
+        choose(&candidates, peers)
     }
 
     #[test]

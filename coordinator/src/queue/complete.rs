@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bundlefarm_model::{Digest, Lease, Md5, ProjectId};
+use bundlefarm_model::{AssetPath, BundleName, Digest, Lease, Md5, ProjectId};
 use bundlefarm_proto::{required, v1};
 use bundlefarm_store::{ObjectKey, ObjectKind};
 use prost::Message;
-use sqlx::PgPool;
+use sqlx::{FromRow, PgPool};
 
 use super::change::{Change, Setback};
 use super::leases::check_in;
-use crate::database::{column, signed};
+use super::{explain, shards};
+use crate::database::{column, signed, storable};
 use crate::error::{FarmError, Result};
 use crate::sources;
 
@@ -30,17 +31,24 @@ pub(crate) async fn complete(pool: &PgPool, request: v1::CompleteRequest) -> Res
     let mut held: BTreeSet<_> =
         held.into_iter().map(|(task, attempt)| Lease { task, attempt }).collect();
 
-    let (mut accepted, mut done) = (0, HashMap::new());
-    for result in request.results {
+    if let Some(launch) = &request.launch {
+        shards::end_launch(&mut change, &session, launch).await?;
+    }
+    let (mut accepted, mut done, mut failed) = (0, HashMap::new(), Vec::<(_, Vec<_>)>::new());
+    for mut result in request.results {
         let lease = Lease::from(required(result.lease, "lease")?);
         if !held.remove(&lease) {
             continue;
         }
         accepted += 1;
-        match result.failure {
-            Some(failure) => fail(&mut change, lease, &session.worker, failure).await?,
-            None => drop(done.insert(lease.task, result.outputs)),
+        match (result.failure.take(), failed.last_mut()) {
+            (None, _) => drop(done.insert(lease.task, result)),
+            (Some(failure), Some((same, leases))) if failure == *same => leases.push(lease),
+            (Some(failure), _) => failed.push((failure, vec![lease])),
         }
+    }
+    for (failure, leases) in failed {
+        fail(&mut change, &leases, &session.worker, failure).await?;
     }
     if !done.is_empty() {
         succeed(&mut change, &done).await?;
@@ -49,46 +57,102 @@ pub(crate) async fn complete(pool: &PgPool, request: v1::CompleteRequest) -> Res
     Ok(accepted)
 }
 
-async fn fail(change: &mut Change, lease: Lease, worker: &str, failure: v1::Failure) -> Result<()> {
-    tracing::warn!(task = lease.task, worker, "task failed: {}", failure.message);
+async fn fail(
+    change: &mut Change,
+    leases: &[Lease],
+    worker: &str,
+    failure: v1::Failure,
+) -> Result<()> {
+    tracing::warn!(tasks = leases.len(), worker, "tasks failed: {}", failure.message);
+    let reason = format!("on {worker}: {}", failure.message);
     let setback = match failure.kind() {
         v1::FailureKind::Permanent => Setback::Permanent,
         v1::FailureKind::Transient | v1::FailureKind::Unspecified => Setback::Transient,
         v1::FailureKind::SourcesLost => Setback::SourcesLost,
+        v1::FailureKind::TryLater => Setback::HandedBack,
+        v1::FailureKind::Launch => return shards::launch_failed(change, leases, &reason).await,
     };
     if let Some(object) = &failure.lost_object {
         sources::retire(&mut change.db, change.project, object).await?;
     }
-    change.set_back(&[lease], setback, &format!("on {worker}: {}", failure.message)).await
+    change.set_back(leases, setback, &reason).await
 }
 
-async fn succeed(change: &mut Change, done: &HashMap<i64, Vec<v1::Output>>) -> Result<()> {
-    let runs: Vec<(i64, i64, bool, i32)> = sqlx::query_as(
-        "WITH done AS (
-             UPDATE tasks SET state = 'done' WHERE id = ANY($1) RETURNING id, action_id, started_at, kind, worker),
-         recorded AS (INSERT INTO runs (id, action_id, started_at, kind, worker) SELECT * FROM done)
-         SELECT id, action_id, kind = 'build', (SELECT bundles FROM actions WHERE id = action_id)
+#[derive(FromRow)]
+struct Run {
+    id: i64,
+    action_id: i64,
+    is_build: bool,
+    is_third_opinion: bool,
+    bundles: i32,
+}
+
+async fn succeed(change: &mut Change, done: &HashMap<i64, v1::TaskResult>) -> Result<()> {
+    let runs: Vec<Run> = sqlx::query_as(
+        "WITH done AS (UPDATE tasks SET state = 'done' WHERE id = ANY($1) RETURNING *),
+         recorded AS (
+             INSERT INTO runs (id, action_id, started_at, kind, worker, launch_id)
+             SELECT id, action_id, started_at, kind, worker, launch_id FROM done)
+         SELECT id, action_id, kind = 'build' AS is_build, disputed_run_id IS NOT NULL AS is_third_opinion,
+             (SELECT bundles FROM actions WHERE id = action_id)
          FROM done ORDER BY action_id",
     )
     .bind(done.keys().copied().collect::<Vec<_>>())
     .fetch_all(&mut *change.db)
     .await?;
+    store_outputs(change, &runs, done).await?;
 
+    let (builds, verifications): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.is_build);
+    let mut verified = Vec::new();
+    for run in verifications {
+        let is_disputed = explain::record(change, run.id, &done[&run.id].explanations).await?;
+        if run.is_third_opinion {
+            explain::settle_dispute(change, run.id).await?;
+        }
+        verified.extend((!is_disputed).then_some(run.action_id));
+    }
+    // Verifications first: a row that is built in this very change is owed one of its own.
+    if !verified.is_empty() {
+        change.verified(&verified).await?;
+    }
+    if !builds.is_empty() {
+        let actions = column(&builds, |run| run.action_id);
+        // `width_bucket` is a binary search in the sorted ids.
+        sqlx::query("UPDATE actions SET run_id = ($2::int8[])[width_bucket(id, $1::int8[])] WHERE id = ANY($1) AND run_id IS NULL")
+            .bind(&actions)
+            .bind(column(&builds, |run| run.id))
+            .execute(&mut *change.db)
+            .await?;
+        change.built(&actions).await?;
+    }
+    Ok(())
+}
+
+async fn store_outputs(
+    change: &mut Change,
+    runs: &[Run],
+    done: &HashMap<i64, v1::TaskResult>,
+) -> Result<()> {
     let mut outputs = Vec::new();
-    for &(run, _, is_build, bundles) in &runs {
-        let slots: BTreeSet<u32> = done[&run].iter().map(|output| output.slot).collect();
+    for &Run { id: run, is_build, bundles, .. } in runs {
+        let slots: BTreeSet<u32> = done[&run].outputs.iter().map(|output| output.slot).collect();
         if !slots.into_iter().eq(0..bundles as u32) {
             return Err(FarmError::Protocol(
                 "a result must have an output for each bundle of its action",
             ));
         }
-        for output in &done[&run] {
+        for output in &done[&run].outputs {
             outputs.push(OutputRow::new(change.project, run, is_build, output)?);
         }
     }
     sqlx::query(
-        "INSERT INTO outputs (project_id, run_id, slot, file, digest, md5, size, crc, object, entries)
-         SELECT $1, * FROM unnest($2::int8[], $3::int4[], $4::text[], $5::bytea[], $6::bytea[], $7::int8[], $8::int8[], $9::text[], $10::bytea[])",
+        "INSERT INTO outputs (project_id, run_id, slot, file, digest, md5, size, crc, object, entries,
+             found_bundle, found_dependencies, found_assets)
+         SELECT $1, run, slot, file, digest, md5, size, crc, object, entries,
+             bundle, string_to_array(dependencies, E'\\n'), string_to_array(assets, E'\\n')
+         FROM unnest($2::int8[], $3::int4[], $4::text[], $5::bytea[], $6::bytea[], $7::int8[], $8::int8[], $9::text[], $10::bytea[],
+                 $11::text[], $12::text[], $13::text[])
+             AS new (run, slot, file, digest, md5, size, crc, object, entries, bundle, dependencies, assets)",
     )
     .bind(change.project.0)
     .bind(column(&outputs, |row| row.run))
@@ -100,24 +164,11 @@ async fn succeed(change: &mut Change, done: &HashMap<i64, Vec<v1::Output>>) -> R
     .bind(column(&outputs, |row| row.content.crc.map(i64::from)))
     .bind(column(&outputs, |row| row.output.object.as_deref()))
     .bind(column(&outputs, |row| row.output.entries.as_ref().map(Message::encode_to_vec)))
+    .bind(column(&outputs, |row| row.output.found.as_ref().map(|found| found.bundle.as_str())))
+    .bind(column(&outputs, |row| row.output.found.as_ref().map(|it| storable(&it.dependencies.join("\n")))))
+    .bind(column(&outputs, |row| row.output.found.as_ref().map(|it| storable(&it.assets.join("\n")))))
     .execute(&mut *change.db)
     .await?;
-
-    let (builds, verifications): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.2);
-    // Verifications first: a row that is built in this very change is owed one of its own.
-    if !verifications.is_empty() {
-        change.verified(&column(&verifications, |run| run.1)).await?;
-    }
-    if !builds.is_empty() {
-        let actions = column(&builds, |run| run.1);
-        // `width_bucket` is a binary search in the sorted ids.
-        sqlx::query("UPDATE actions SET run_id = ($2::int8[])[width_bucket(id, $1::int8[])] WHERE id = ANY($1) AND run_id IS NULL")
-            .bind(&actions)
-            .bind(column(&builds, |run| run.0))
-            .execute(&mut *change.db)
-            .await?;
-        change.built(&actions).await?;
-    }
     Ok(())
 }
 
@@ -135,6 +186,10 @@ impl<'a> OutputRow<'a> {
             |object: &str| ObjectKey::from(object).belongs_to(project, ObjectKind::Output);
         if !output.object.as_deref().map_or(!is_build, stored_here) {
             return Err(FarmError::Protocol("an output must name an object of its own project"));
+        }
+        if let Some(found) = &output.found {
+            BundleName::new(&found.bundle)?;
+            AssetPath::new(&output.file)?;
         }
         let content = required(output.content.as_ref(), "content")?;
         let (digest, md5) =

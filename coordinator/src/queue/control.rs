@@ -33,7 +33,8 @@ pub(crate) async fn verify(pool: &PgPool, build: BuildId, all: bool) -> Result<u
         "UPDATE build_rows r SET verify = true, error = NULL
          WHERE build_id = $1 AND state IN ('waiting', 'ready', 'built') AND action_id IS NOT NULL
              AND ($2 OR error IS NOT NULL
-                 OR (SELECT bool_or(kind = 'verify') FROM runs WHERE action_id = r.action_id) IS NOT TRUE)
+                 OR (SELECT bool_or(kind = 'verify' AND id > r.run_id AND revoked_at IS NULL)
+                     FROM runs WHERE action_id = r.action_id) IS NOT TRUE)
          RETURNING action_id",
     )
     .bind(build.0)

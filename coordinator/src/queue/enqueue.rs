@@ -1,6 +1,6 @@
 //! Creating a build: what the cache holds is built at once, and the rest is queued.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use bundlefarm_model::{BuildId, BundleState, Digest, Platform, ProjectId, VerifyMode};
 use sqlx::PgPool;
@@ -8,6 +8,7 @@ use sqlx::PgPool;
 use super::change::Change;
 use crate::database::{BATCH_ROWS, column, storable};
 use crate::error::Result;
+use crate::intake::BuilderUse;
 use crate::labels::Labels;
 
 pub(crate) struct NewBuild {
@@ -21,6 +22,7 @@ pub(crate) struct NewBuild {
     pub verify: VerifyMode,
     pub labels: Labels,
     pub rows: Vec<NewRow>,
+    pub builders: Vec<BuilderUse>,
 }
 
 pub(crate) struct NewRow {
@@ -71,7 +73,13 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
     .await?;
     build.labels.attach(&mut change.db, BuildId(id)).await?;
 
-    let rows = against_cache(&mut change, &build).await?;
+    for builder in &build.builders {
+        builder.record(&mut change.db, build.project, id).await?;
+    }
+    let mut rows = against_cache(&mut change, &build).await?;
+    if let VerifyMode::Sample(percent) = build.verify {
+        sample(&mut rows, percent, BuildId(id));
+    }
     for batch in rows.chunks(BATCH_ROWS) {
         sqlx::query(
             "INSERT INTO build_rows (build_id, position, layout_id, action_id, slot, level, run_id, verify, blockers, state, cached, dependants)
@@ -100,9 +108,19 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
     Ok(BuildId(id))
 }
 
+/// Each build draws other actions, so that over time all are checked.
+fn sample(rows: &mut [Row<'_>], percent: u8, build: BuildId) {
+    let lot = |action: i64| Digest::of(&[build.0, action].map(i64::to_le_bytes).concat());
+    let lots: BTreeSet<_> = rows.iter().map(|row| lot(row.new.action)).collect();
+    let drawn = (lots.len() * usize::from(percent)).div_ceil(100);
+    let last = lots.into_iter().take(drawn).next_back();
+    rows.iter_mut().for_each(|row| row.verify = Some(lot(row.new.action)) <= last);
+}
+
 async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild) -> Result<Vec<Row<'a>>> {
     let known: Vec<(i64, Option<i64>, Option<bool>)> = sqlx::query_as(
-        "SELECT id, run_id, (SELECT bool_or(kind = 'verify') FROM runs WHERE action_id = a.id)
+        "SELECT id, run_id, (
+             SELECT bool_or(kind = 'verify' AND id > a.run_id AND revoked_at IS NULL) FROM runs WHERE action_id = a.id)
          FROM actions a WHERE id = ANY($1)",
     )
     .bind(column(&build.rows, |row| row.action))
@@ -116,7 +134,7 @@ async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild) -> Result<V
         let verify = match build.verify {
             VerifyMode::Changed => !verified,
             VerifyMode::All => true,
-            VerifyMode::Off => false,
+            VerifyMode::Off | VerifyMode::Sample(_) => false,
         };
         Row { new, position, cached_run, verify, blockers: 0, dependants: Vec::new() }
     };

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bundlefarm_model::{Lease, ProjectId, WorkerName};
 use bundlefarm_proto::v1;
+use serde_json::json;
 use sqlx::{FromRow, PgConnection};
 
 use super::change::{Change, Setback};
@@ -20,6 +21,7 @@ const REAP_INTERVAL: Duration = Duration::from_millis(500);
 pub(super) struct Worker {
     pub name: String,
     pub offers: Vec<String>,
+    pub draining: bool,
     pub offered_by_others: Vec<String>,
     /// Other live workers that can do some of what this one can.
     #[sqlx(try_from = "i64")]
@@ -29,8 +31,8 @@ pub(super) struct Worker {
 /// Fails unless the session is the newest under its name.
 pub(super) async fn check_in(db: &mut PgConnection, session: &v1::Session) -> Result<Worker> {
     let worker = sqlx::query_as(
-        "WITH others AS (SELECT offers FROM workers WHERE name <> $1 AND live_until > now())
-         SELECT name, offers, ARRAY(SELECT DISTINCT unnest(offers) FROM others) AS offered_by_others,
+        "WITH others AS (SELECT offers FROM workers WHERE name <> $1 AND live_until > now() AND NOT draining)
+         SELECT name, offers, draining, ARRAY(SELECT DISTINCT unnest(offers) FROM others) AS offered_by_others,
              (SELECT count(*) FROM others WHERE others.offers && me.offers) AS peers
          FROM workers me WHERE name = $1 AND session = $2",
     );
@@ -40,16 +42,23 @@ pub(super) async fn check_in(db: &mut PgConnection, session: &v1::Session) -> Re
 
 pub(crate) async fn register(farm: &Farm, request: v1::RegisterRequest) -> Result<v1::Session> {
     let name: WorkerName = request.worker.parse()?;
+    let limits = request.builders.iter().map(|builder| {
+        let seats = builder.seats.map(|seats| seats.min(1 << 16));
+        let deadline = builder.deadline_seconds.min(1 << 24);
+        (storable(&builder.name), json!({ "seats": seats, "deadline_seconds": deadline }))
+    });
     let number = sqlx::query_scalar(
-        "INSERT INTO workers AS w (name, offers, jobs, live_until) VALUES ($1, $2, $3, now() + $4)
+        "INSERT INTO workers AS w (name, offers, jobs, live_until, builders) VALUES ($1, $2, $3, now() + $4, $5)
          ON CONFLICT (name) DO UPDATE SET session = w.session + 1, offers = excluded.offers,
-             jobs = excluded.jobs, live_until = excluded.live_until
+             jobs = excluded.jobs, live_until = excluded.live_until, builders = excluded.builders,
+             draining = false, warm = '{}', rests = 0, resting_until = '-infinity'
          RETURNING session",
     )
     .bind(name.as_str())
     .bind(column(&request.offers, |offer| storable(offer)))
     .bind(request.jobs.min(1 << 16) as i32)
     .bind(farm.lease)
+    .bind(serde_json::Value::from_iter(limits))
     .fetch_one(&farm.pool)
     .await?;
     // It did not leave in good order, and one of these tasks may be why.
@@ -71,7 +80,7 @@ pub(crate) async fn heartbeat(
              SELECT id, attempt FROM tasks WHERE worker = $1 AND state = 'running'
                  AND (id, attempt) IN (SELECT * FROM unnest($2::int8[], $3::int4[]))),
          renewed AS (
-             UPDATE tasks SET leased_until = now() + $4 WHERE id = ANY(ARRAY(
+             UPDATE tasks SET leased_until = least(now() + $4, deadline) WHERE id = ANY(ARRAY(
                  SELECT id FROM tasks WHERE id = ANY(ARRAY(SELECT id FROM held)) AND worker = $1 AND state = 'running'
                  FOR NO KEY UPDATE SKIP LOCKED)))
          SELECT * FROM held",
@@ -95,6 +104,11 @@ pub(crate) async fn leave(farm: &Farm, session: &v1::Session) -> Result<()> {
     release(farm, Some(&session.worker), Setback::HandedBack).await?;
     // Verifications that were kept for this worker may now go to the one that built them.
     Signal::TasksReady.send(&mut *farm.pool.acquire().await?).await
+}
+
+/// Queues again what a worker holds. Its results for those tasks will be dropped.
+pub(crate) async fn take_back(farm: &Farm, worker: &WorkerName) -> Result<()> {
+    release(farm, Some(worker.as_str()), Setback::HandedBack).await
 }
 
 async fn stay_until(farm: &Farm, session: &v1::Session, from_now: Duration) -> Result<()> {
@@ -128,14 +142,15 @@ pub(crate) async fn reap_forever(farm: Arc<Farm>) {
 
 /// Takes back one worker's tasks, or else all whose lease has expired.
 async fn release(farm: &Farm, worker: Option<&str>, setback: Setback) -> Result<()> {
-    let holders: Vec<(i64, String, Vec<i64>, Vec<i32>)> = sqlx::query_as(
-        "SELECT project_id, worker, array_agg(id), array_agg(attempt) FROM tasks
-         WHERE state = 'running' AND coalesce(worker = $1, leased_until < now()) GROUP BY 1, 2",
+    type Holder = (i64, String, bool, Vec<i64>, Vec<i32>);
+    let holders: Vec<Holder> = sqlx::query_as(
+        "SELECT project_id, worker, deadline <= now(), array_agg(id), array_agg(attempt) FROM tasks
+         WHERE state = 'running' AND coalesce(worker = $1, leased_until < now()) GROUP BY 1, 2, 3",
     )
     .bind(worker)
     .fetch_all(&farm.pool)
     .await?;
-    for (project, holder, tasks, attempts) in holders {
+    for (project, holder, is_overdue, tasks, attempts) in holders {
         tracing::info!(worker = holder, tasks = tasks.len(), "taking tasks back");
         let leases: Vec<_> = tasks
             .into_iter()
@@ -143,7 +158,8 @@ async fn release(farm: &Farm, worker: Option<&str>, setback: Setback) -> Result<
             .map(|(task, attempt)| Lease { task, attempt })
             .collect();
         let mut change = Change::begin(&farm.pool, ProjectId(project)).await?;
-        change.set_back(&leases, setback, &format!("worker {holder} died or fell silent")).await?;
+        let fault = if is_overdue { "passed the task's deadline" } else { "died or fell silent" };
+        change.set_back(&leases, setback, &format!("worker {holder} {fault}")).await?;
         change.commit().await?;
     }
     Ok(())

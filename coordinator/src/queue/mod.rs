@@ -7,10 +7,13 @@ mod claim;
 mod complete;
 mod control;
 mod enqueue;
+mod explain;
 mod leases;
+pub(crate) mod shards;
 
 pub(crate) use claim::claim;
 pub(crate) use complete::complete;
 pub(crate) use control::{cancel, verify};
 pub(crate) use enqueue::{NewBuild, NewRow, enqueue};
-pub(crate) use leases::{heartbeat, leave, reap_forever, register};
+pub(crate) use explain::{first_runs, parts};
+pub(crate) use leases::{heartbeat, leave, reap_forever, register, take_back};

@@ -11,6 +11,8 @@ use crate::{AssetPath, Digest, is_default, word_enum};
 pub enum Action {
     /// One bundle, or a unit of several, in built-in formats.
     Write(Vec<BundleSpec>),
+    /// The same, made by a builder.
+    Build(Box<crate::BuildSpec>),
 }
 
 impl Action {
@@ -27,13 +29,15 @@ impl Action {
     pub fn tools(&self) -> Vec<String> {
         match self {
             Self::Write(bundles) => bundles.iter().take(1).map(BundleSpec::tool).collect(),
+            Self::Build(spec) => spec.tools(),
         }
     }
 
-    /// The sources it reads, in the order it reads them.
+    /// The sources it reads, in the order it reads them. A builder's are in its parts instead.
     pub fn inputs(&self) -> Vec<&Entry> {
         match self {
             Self::Write(bundles) => bundles.iter().flat_map(|bundle| &bundle.entries).collect(),
+            Self::Build(_) => Vec::new(),
         }
     }
 }

@@ -25,6 +25,8 @@ pub struct Config {
     pub groups: Vec<Group>,
     #[serde(rename = "unit", skip_serializing_if = "is_default")]
     pub units: Vec<Unit>,
+    #[serde(rename = "builder", skip_serializing_if = "is_default")]
+    pub builders: BTreeMap<crate::BuilderName, crate::Builder>,
     #[serde(skip_serializing_if = "is_default")]
     pub platform: BTreeMap<Platform, ConfigOverride>,
     #[serde(skip_serializing_if = "is_default")]

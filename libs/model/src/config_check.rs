@@ -64,6 +64,7 @@ impl Config {
             }
             self.check_group(group).map_err(|fault| fault.under(&[&"group", &position]))?;
         }
+        self.check_builders()?;
         check_parents(&self.groups, &positions)
     }
 

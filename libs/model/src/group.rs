@@ -32,6 +32,8 @@ pub struct Group {
     #[serde(default, skip_serializing_if = "is_default")]
     pub parent: Option<GroupName>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub builder: Option<crate::BuilderName>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub max_size: Option<Size>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub format: Option<Format>,

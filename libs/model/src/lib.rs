@@ -2,6 +2,8 @@
 
 mod action;
 mod asset;
+mod build_spec;
+mod builder;
 mod bundle_diff;
 mod config;
 mod config_check;
@@ -23,9 +25,12 @@ mod rules;
 mod size;
 mod unity_target;
 mod unreal;
+mod verify_mode;
 
 pub use action::*;
 pub use asset::*;
+pub use build_spec::*;
+pub use builder::*;
 pub use bundle_diff::*;
 pub use config::*;
 pub use config_check::*;
@@ -47,6 +52,7 @@ pub use rules::*;
 pub use size::*;
 pub use unity_target::*;
 pub use unreal::*;
+pub use verify_mode::*;
 
 /// For `skip_serializing_if`: a field that is left out at its default can be added without
 /// changing the hashes of values that do not use it.

@@ -117,6 +117,8 @@ pub struct Origin {
     /// The rule in words, such as `group "heroes"`. `None` for a shared bundle.
     pub rule: Option<Arc<str>>,
     pub group: Option<GroupName>,
+    /// What makes it, if no built-in format does.
+    pub builder: Option<crate::BuilderName>,
     /// The oversized bundle that this one is a part of.
     pub split_from: Option<BundleName>,
     /// It holds its assets' cooked files, so their sizes are the ones that count.

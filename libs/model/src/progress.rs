@@ -39,14 +39,3 @@ word_enum!(TaskKind, "task kind", {
     /// Makes it again, to be compared.
     Verify = "verify",
 });
-
-word_enum!(
-    /// Which of a build's bundles are rebuilt and compared.
-    #[derive(Default)]
-    VerifyMode, "verify mode", {
-    /// Those that are still unverified.
-    #[default]
-    Changed = "changed",
-    All = "all",
-    Off = "off",
-});

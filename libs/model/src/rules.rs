@@ -19,6 +19,9 @@ pub struct Rules {
     /// The entries of each list file, by its name in the configuration.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lists: BTreeMap<String, Vec<Glob>>,
+    /// Stands in for builders' `support` files in action keys.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fingerprint: Option<String>,
 }
 
 impl Rules {
@@ -30,6 +33,7 @@ impl Rules {
             settings: EngineSettings::default(),
             lock: Lock::default(),
             lists: BTreeMap::new(),
+            fingerprint: None,
         }
     }
 }

@@ -22,6 +22,12 @@ pub enum PlanError {
     SameName(BundleName),
     #[error("bundle {0:?} is in two units; join them into one")]
     TwoUnits(BundleName),
+    #[error("bundles {0:?} and {1:?} are in one unit, so they need the same builder")]
+    MixedUnit(BundleName, BundleName),
+    #[error("builder {0:?} has `support` files, so the build needs a --fingerprint for them")]
+    NoFingerprint(bundlefarm_model::BuilderName),
+    #[error("a builder's job cannot be encoded: {0}")]
+    Job(#[from] serde_json::Error),
     #[error(
         "bundlefarm.lock gives chunk {chunk} to {bundle:?}, but a group asks for that number; \
          give the group another"

@@ -1,6 +1,9 @@
 //! Turns an asset graph and rules into bundles, and explains the result. No I/O.
 
 mod audit;
+mod builder_choice;
+mod builder_files;
+mod builder_work;
 mod chunks;
 mod claims;
 mod compare;
@@ -26,6 +29,8 @@ mod users;
 mod why;
 
 pub use audit::{AuditColumn, AuditRow, AuditSubject, audit, sort_audit, write_audit_csv};
+pub use builder_files::BuilderFiles;
+pub use builder_work::{BuilderWork, EncodedPart};
 pub use compare::{BundleChange, Change, Comparison, Move, compare};
 pub use error::PlanError;
 pub use export::{Diagram, Notation};

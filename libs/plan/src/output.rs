@@ -11,7 +11,8 @@ use crate::draft::Draft;
 use crate::unreal::pak;
 use crate::{PlanError, godot, unityfs};
 
-/// Each bundle is in exactly one action, and a unit is one action. Sorted by their first bundles.
+/// Each bundle in a built-in format is in exactly one action, and a unit is one action. Sorted by
+/// their first bundles.
 pub fn actions(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<PlannedAction>, PlanError> {
     let config = rules.config.for_platform(&rules.platform);
     let output = Output::new(graph, rules, &config);
@@ -21,6 +22,7 @@ pub fn actions(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<PlannedA
     let alone = plan.iter().filter(|(index, _)| !in_unit[index.get()]);
     let mut sets: Vec<Vec<BundleIndex>> = alone.map(|(index, _)| vec![index]).collect();
     sets.extend(plan.units.iter().cloned());
+    sets.retain(|set| set.iter().all(|&bundle| plan[bundle].origin.builder.is_none()));
     sets.sort();
     let actions = sets.into_iter().map(|bundles| {
         let specs = bundles.iter().map(|&bundle| output.spec(plan, &plan[bundle]));
@@ -72,13 +74,17 @@ impl<'a> Output<'a> {
             _ => return None,
         };
         let is_zip = |one: &PlannedBundle| matches!(self.format(&one.origin), Ok((Format::Zip, _)));
-        bundles.iter().any(is_zip).then(|| note.to_owned())
+        bundles
+            .iter()
+            .filter(|one| one.origin.builder.is_none())
+            .any(is_zip)
+            .then(|| note.to_owned())
     }
 
     /// Faults that stop a build, but not a plan or a comparison.
     fn check_contents(&self, plan: &Plan) -> Result<(), PlanError> {
         let mut packs = Vec::new();
-        for bundle in &plan.bundles {
+        for bundle in plan.bundles.iter().filter(|one| one.origin.builder.is_none()) {
             match self.format(&bundle.origin)?.0 {
                 Format::Pck => packs.push(bundle),
                 Format::UnityFs => unityfs::check_text_only(self.graph, bundle)?,

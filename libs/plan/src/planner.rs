@@ -8,11 +8,14 @@ use crate::draft::{self, Draft, size_of};
 use crate::matcher::Matcher;
 use crate::output::Output;
 use crate::unreal::Unreal;
-use crate::{PlanError, chunks, place, pulls, split};
+use crate::{PlanError, builder_choice, chunks, place, pulls, split};
 
 pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     rules.config.check()?;
     rules.lock.check()?;
+    if let Some((builder, _)) = rules.config.whole_project_builder() {
+        return builder_choice::whole_project(graph, builder);
+    }
     let config = rules.config.for_platform(&rules.platform);
     let mut unreal = Unreal::of(graph, rules, &config);
     let (pulls, mut claims) = match &mut unreal {
@@ -40,7 +43,8 @@ pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
         ));
     }
     let output = Output::new(graph, rules, &config);
-    let bundles = finish(graph, rules, &output, drafts)?;
+    let mut bundles = finish(graph, rules, &output, drafts)?;
+    builder_choice::assign(&config, &mut bundles, &mut notes)?;
     notes.extend(output.source_note(&bundles));
     let units = units(&config.units, &bundles, &mut notes)?;
     Ok(Plan {

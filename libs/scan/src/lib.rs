@@ -7,6 +7,7 @@
 mod cache;
 mod content;
 mod error;
+mod extra;
 mod files;
 mod godot;
 mod line_ends;

@@ -30,7 +30,7 @@ pub(crate) struct Project {
 /// Where the graph's paths are on disk.
 #[derive(Debug, Clone)]
 pub(crate) struct Locations {
-    root: PathBuf,
+    pub root: PathBuf,
     /// Paths that start with this prefix are in this folder instead.
     elsewhere: Option<(String, PathBuf)>,
 }

@@ -81,6 +81,7 @@ impl Cluster {
                 worker: name.into(),
                 offers: bundlefarm_formats::tools(),
                 jobs: 1,
+                builders: Vec::new(),
             };
             let session = client.register(request).await.unwrap().into_inner().session;
             HandWorker { client, session }
@@ -97,7 +98,9 @@ pub struct HandWorker {
 impl HandWorker {
     pub fn claim(&mut self) -> v1::Shard {
         eventually("a shard", || {
-            let claim = self.client.claim(v1::ClaimRequest { session: self.session.clone() });
+            let claim = self
+                .client
+                .claim(v1::ClaimRequest { session: self.session.clone(), ..Default::default() });
             block_on(claim).unwrap().into_inner().shard
         })
     }
@@ -144,6 +147,7 @@ impl HandWorker {
             session: self.session.clone(),
             project_id: shard.project_id,
             results,
+            launch: None,
         };
         block_on(self.client.complete(request)).unwrap().into_inner().accepted
     }

@@ -1,4 +1,5 @@
 mod access;
+mod builder;
 mod cluster;
 mod database;
 mod engine;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use access::{ADMIN_TOKEN, http};
+pub use builder::{builder_script, configure_builder};
 pub use cluster::{Cluster, HandWorker, Minio};
 pub use database::Database;
 pub use engine::{id_of, zip_of};

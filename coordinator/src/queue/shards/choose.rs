@@ -1,0 +1,214 @@
+//! Which tasks a worker gets for one launch, or that it had better wait.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+use super::costs::Costs;
+use super::situation::{Hand, Situation, Task};
+
+/// Bounds a job file, and what a failed launch takes down with it.
+const MAX_TASKS: usize = 2000;
+/// A shard of this many start-ups' work is worth starting whatever may come soon.
+const AMPLE: usize = 10;
+
+struct Choice<'a> {
+    situation: &'a Situation,
+    me: &'a Hand,
+    least: usize,
+    /// Workers that could start now, this one included.
+    idle: usize,
+    /// Launches of this batch that should end within one start-up.
+    ending: usize,
+}
+
+/// Positions in `situation.tasks`, all of one kind. Empty if the worker should wait.
+pub(super) fn choose(situation: &Situation, worker: &str) -> Vec<usize> {
+    let me = situation.hands.iter().find(|hand| hand.name == worker);
+    let Some(me) = me.filter(|me| is_idle(me) && situation.free_seats > 0) else { return vec![] };
+    let ends_soon = |hand: &&Hand| {
+        let near = |costs: Costs| {
+            let (left, whole) = time_left(hand, costs)?;
+            // One that is far overdue is not coming.
+            Some(left < costs.start && left > -(costs.start + whole / 2.0))
+        };
+        situation.costs.and_then(near).unwrap_or(false)
+    };
+    let choice = Choice {
+        situation,
+        me,
+        least: Costs::least_shard(situation.costs),
+        idle: situation.hands.iter().filter(|hand| is_idle(hand)).count().min(situation.free_seats),
+        ending: situation.hands.iter().filter(ends_soon).count(),
+    };
+    choice.builds().unwrap_or_else(|| choice.verifications())
+}
+
+fn is_idle(hand: &Hand) -> bool {
+    !hand.is_busy && !hand.is_resting
+}
+
+/// Seconds until a launch of this batch should end, and how long it should take in all.
+fn time_left(hand: &Hand, costs: Costs) -> Option<(f64, f64)> {
+    let is_warm = if hand.is_verifying { hand.warm_for_verify } else { hand.warm_for_build };
+    let cold = if is_warm { 0.0 } else { costs.cold };
+    let whole = costs.start + cold + costs.per_task * f64::from(hand.tasks?);
+    Some((whole - hand.elapsed, whole))
+}
+
+impl Choice<'_> {
+    fn tasks(&self) -> impl Iterator<Item = (usize, &Task)> {
+        self.situation.tasks.iter().enumerate()
+    }
+
+    fn is_building(&self) -> bool {
+        self.situation.hands.iter().any(|hand| hand.tasks.is_some() && !hand.is_verifying)
+    }
+
+    /// `None` if there is nothing to build now, nor anything worth waiting for.
+    fn builds(&self) -> Option<Vec<usize>> {
+        let open = || self.tasks().filter(|(_, task)| !task.is_verification);
+        let ready: Vec<usize> =
+            open().filter(|(_, task)| task.is_ready).map(|(at, _)| at).collect();
+        let (count, share) = (open().count(), ready.len().div_ceil(self.idle + self.ending));
+        // Workers that start together end together, and then share the next level evenly.
+        let more_is_coming = count > ready.len() && self.ending > 0 && self.is_building();
+        if more_is_coming && share < AMPLE * self.least {
+            return Some(Vec::new());
+        }
+        let &first = ready.first()?;
+        let levels = open().map(|(_, task)| task.level).collect::<BTreeSet<_>>().len();
+        // Shared out, each level would cost a start-up of its own.
+        let (own, limit) = if count <= self.least * levels {
+            (count, count)
+        } else {
+            let own = share.max(self.least);
+            (own, own.max(count.div_ceil(self.idle + self.ending)))
+        };
+        let warm = |hand: &Hand| hand.warm_for_build;
+        if self.is_for_warmer_hands(warm, ready.len().div_ceil(own.max(self.least)), count) {
+            return None;
+        }
+        if self.situation.tasks[first].max_company.is_some() {
+            return Some(self.suspects(&ready));
+        }
+        let sound = ready.into_iter().filter(|&at| self.situation.tasks[at].max_company.is_none());
+        let sound: Vec<usize> = sound.collect();
+        // Tasks come largest first, so an even spread of them is an even share of the bytes.
+        let own = own.min(sound.len()).min(MAX_TASKS);
+        let chosen = (0..own).map(|nth| sound[nth * sound.len() / own]).collect();
+        Some(self.with_dependants(chosen, limit.min(MAX_TASKS)))
+    }
+
+    /// Adds waiting tasks for which the shard holds all that they wait for.
+    fn with_dependants(&self, mut chosen: Vec<usize>, limit: usize) -> Vec<usize> {
+        let (mut met, mut pending) = (HashMap::<usize, i32>::new(), VecDeque::from(chosen.clone()));
+        while let Some(at) = pending.pop_front() {
+            for &next in &self.situation.tasks[at].unblocks {
+                let (task, met) = (&self.situation.tasks[next], met.entry(next).or_default());
+                *met += 1;
+                let fits = chosen.len() < limit && task.max_company.is_none();
+                if *met == task.blockers && !task.is_ready && fits {
+                    chosen.push(next);
+                    pending.push_back(next);
+                }
+            }
+        }
+        chosen
+    }
+
+    /// Tasks of a failed launch go on in ever smaller ones, until the one at fault is alone.
+    fn suspects(&self, candidates: &[usize]) -> Vec<usize> {
+        let company = |at: usize| self.situation.tasks[at].max_company;
+        let limit = candidates.first().and_then(|&first| company(first));
+        let alike = candidates.iter().copied().filter(|&at| company(at) == limit);
+        alike.take(limit.unwrap_or(1) as usize).collect()
+    }
+
+    /// A cold worker leaves the work to warm ones if enough are idle, or if they would be done
+    /// before it had filled its import cache.
+    fn is_for_warmer_hands(
+        &self,
+        warm: impl Fn(&Hand) -> bool,
+        shards: usize,
+        tasks: usize,
+    ) -> bool {
+        let warm_hands = || self.situation.hands.iter().filter(|hand| warm(hand));
+        let idle = warm_hands().filter(|hand| is_idle(hand)).count();
+        let at_hand = idle + warm_hands().filter(|hand| hand.tasks.is_some()).count();
+        let is_too_late = |costs: Costs| {
+            at_hand > 0 && costs.start + costs.per_task * (tasks / at_hand) as f64 <= costs.cold
+        };
+        !warm(self.me) && (idle >= shards || self.situation.costs.is_some_and(is_too_late))
+    }
+
+    fn may_verify(&self, hand: &Hand, task: &Task) -> bool {
+        let has_run_it = |hand: &Hand| task.avoid.contains(&hand.name);
+        task.is_verification && (!has_run_it(hand) || self.situation.hands.iter().all(has_run_it))
+    }
+
+    fn verifications(&self) -> Vec<usize> {
+        let mine = self.tasks().filter(|(_, task)| self.may_verify(self.me, task));
+        let mine: Vec<usize> = mine.map(|(at, _)| at).collect();
+        let Some(&first) = mine.first() else { return mine };
+        let count = self.tasks().filter(|(_, task)| task.is_verification).count();
+        let share = count.div_ceil(self.idle + self.ending);
+        if self.ending > 0 && self.is_building() && share < AMPLE * self.least {
+            return Vec::new();
+        }
+        let size = share.min(self.until_next_level()).max(self.least).min(MAX_TASKS);
+        let is_lone_change = self.situation.has_companion && self.is_one_small_launch(&mine);
+        let size = if is_lone_change { mine.len() } else { size };
+        let task = &self.situation.tasks[first];
+        let warm = |hand: &Hand| hand.warm_for_verify && self.may_verify(hand, task);
+        if self.is_for_warmer_hands(warm, count.div_ceil(size), count) {
+            Vec::new()
+        } else if task.max_company.is_some() {
+            self.suspects(&mine)
+        } else if is_lone_change {
+            mine
+        } else {
+            self.reshuffled(mine, size)
+        }
+    }
+
+    /// As many tasks as fit before a running launch releases more to build.
+    fn until_next_level(&self) -> usize {
+        let is_blocked = self.tasks().any(|(_, task)| !task.is_ready);
+        let Some(costs) = self.situation.costs.filter(|_| is_blocked) else { return usize::MAX };
+        let building = self.situation.hands.iter().filter(|hand| !hand.is_verifying);
+        let left = building.filter_map(|hand| Some(time_left(hand, costs)?.0)).reduce(f64::min);
+        left.map_or(usize::MAX, |left| ((left - costs.start) / costs.per_task) as usize)
+    }
+
+    /// What a small edit leads to. It is verified in one launch too, with a companion.
+    fn is_one_small_launch(&self, candidates: &[usize]) -> bool {
+        let tasks = || candidates.iter().map(|&at| &self.situation.tasks[at]);
+        let launches: BTreeSet<_> = tasks().map(|task| task.first_launch).collect();
+        let levels: BTreeSet<_> = tasks().map(|task| task.level).collect();
+        launches.len() == 1 && candidates.len() <= self.least * levels.len()
+    }
+
+    /// Takes in turn from each first launch, and from none more than half, so that every bundle
+    /// has other company. Idle workers' outputs go first, or the last would be left with its own.
+    fn reshuffled(&self, candidates: Vec<usize>, size: usize) -> Vec<usize> {
+        let tasks = &self.situation.tasks;
+        let mut by_launch = HashMap::<_, Vec<usize>>::new();
+        for at in candidates.into_iter().filter(|&at| tasks[at].max_company.is_none()) {
+            by_launch.entry(tasks[at].first_launch).or_default().push(at);
+        }
+        let idle = self.situation.hands.iter().filter(|hand| is_idle(hand));
+        let idle: BTreeSet<_> = idle.map(|hand| &hand.name).collect();
+        let mut ranked = Vec::new();
+        for members in by_launch.into_values() {
+            let first = &tasks[members[0]];
+            let is_maker_busy = !first.avoid.first().is_some_and(|maker| idle.contains(maker));
+            let half = first.first_company.map_or(usize::MAX, |all| (all as usize).div_ceil(2));
+            // Neighbours are parted first, since they are the likeliest to share assets.
+            let alternate = members.iter().step_by(2).chain(members.iter().skip(1).step_by(2));
+            ranked.extend(
+                alternate.take(half).enumerate().map(|(nth, &at)| (is_maker_busy, nth, at)),
+            );
+        }
+        ranked.sort_unstable();
+        ranked.into_iter().take(size).map(|(.., at)| at).collect()
+    }
+}

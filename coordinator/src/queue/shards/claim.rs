@@ -1,0 +1,111 @@
+//! Handing a worker the tasks for one launch.
+
+use bundlefarm_proto::v1;
+use sqlx::PgConnection;
+
+use super::choose::choose;
+use super::situation::{Batch, Task};
+use crate::Farm;
+use crate::database::{column, storable};
+use crate::error::Result;
+use crate::queue::claim::take;
+use crate::queue::leases::check_in;
+
+/// Seats are farm-wide, so these claims take turns across coordinators.
+const SEATS_LOCK: i64 = i64::from_be_bytes(*b"bf-seats");
+/// A verification that finds a difference starts the builder about this often to explain it.
+const MOST_STARTS: u32 = 16;
+
+/// A worker that asks for a launch has none running, whatever became of its last report.
+pub(crate) async fn arrive(farm: &Farm, session: &v1::Session, warm: &[String]) -> Result<()> {
+    sqlx::query(
+        "WITH me AS (UPDATE workers SET warm = $3 WHERE name = $1 AND session = $2 RETURNING name)
+         UPDATE launches SET outcome = 'abandoned', ended_at = clock_timestamp()
+         WHERE worker = (SELECT name FROM me) AND outcome IS NULL",
+    )
+    .bind(&session.worker)
+    .bind(session.number)
+    .bind(column(warm, |workspace| storable(workspace)))
+    .execute(&farm.pool)
+    .await?;
+    Ok(())
+}
+
+pub(crate) async fn claim(farm: &Farm, session: &v1::Session) -> Result<Option<v1::Shard>> {
+    let _turn = farm.claiming.lock().await;
+    let mut db = farm.pool.begin_with("BEGIN; SET LOCAL synchronous_commit = off").await?;
+    let worker = check_in(&mut db, session).await?;
+    let batches = Batch::for_worker(&mut db, &worker.offers).await?;
+    if !batches.is_empty() {
+        sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(SEATS_LOCK).execute(&mut *db).await?;
+    }
+    for batch in batches {
+        let situation = batch.situation(&mut db).await?;
+        let chosen = column(&choose(&situation, &worker.name), |&at| &situation.tasks[at]);
+        if chosen.is_empty() {
+            continue;
+        }
+        let shard = launch(&mut db, farm, session, batch, &chosen).await?;
+        if shard.is_some() {
+            db.commit().await?;
+        }
+        return Ok(shard);
+    }
+    Ok(None)
+}
+
+/// `None` if a task changed meanwhile. Its dependants must not start without it.
+async fn launch(
+    db: &mut PgConnection,
+    farm: &Farm,
+    session: &v1::Session,
+    batch: Batch,
+    chosen: &[&Task],
+) -> Result<Option<v1::Shard>> {
+    let (ids, actions): (Vec<i64>, Vec<i64>) = sqlx::query_as::<_, (i64, i64)>(
+        "SELECT id, action_id FROM tasks WHERE id = ANY($1) AND state IN ('waiting', 'ready')
+         FOR NO KEY UPDATE SKIP LOCKED",
+    )
+    .bind(column(chosen, |task| task.id))
+    .fetch_all(&mut *db)
+    .await?
+    .into_iter()
+    .unzip();
+    if ids.len() < chosen.len() {
+        return Ok(None);
+    }
+    let first = chosen[0];
+    let (id, deadline): (i64, Option<i32>) = sqlx::query_as(
+        "INSERT INTO launches (project_id, build_id, builder, workspace, kind, worker, session, actions)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+         RETURNING id, (SELECT (builders -> $3 ->> 'deadline_seconds')::int FROM workers WHERE name = $6)",
+    )
+    .bind(batch.project_id)
+    .bind(batch.build_id)
+    .bind(&batch.builder)
+    .bind(&batch.workspace)
+    .bind(if first.is_verification { "verify" } else { "build" })
+    .bind(&session.worker)
+    .bind(session.number)
+    .bind(&actions)
+    .fetch_one(&mut *db)
+    .await?;
+    let keeps_its_company = first.first_company == Some(chosen.len() as i32)
+        && chosen.iter().all(|task| task.first_launch == first.first_launch);
+    let companion = match keeps_its_company && first.max_company.is_none() {
+        true => batch.companion(db, &actions, false).await?,
+        false => None,
+    };
+    let seconds = batch.deadline_seconds.or(deadline).unwrap_or(0).unsigned_abs();
+    let starts = if first.is_verification { MOST_STARTS } else { 1 };
+    let allowance = std::time::Duration::from_secs(seconds.into()) * starts;
+    let tasks = take(db, farm, session, &ids, Some((id, allowance))).await?;
+    let launch = v1::Launch {
+        id,
+        workspace: batch.workspace,
+        unkeyed: batch.unkeyed,
+        settings: batch.settings,
+        companions: companion.into_iter().collect(),
+    };
+    Ok(Some(v1::Shard { project_id: batch.project_id, tasks, launch: Some(launch) }))
+}

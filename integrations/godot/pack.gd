@@ -1,0 +1,25 @@
+# For Godot 3 and 4. packs.cfg lists each pack to write with its files.
+extends SceneTree
+
+
+func _init():
+	var job = ConfigFile.new()
+	if job.load("res://packs.cfg") != OK:
+		quit(1)
+		return
+	for pack in job.get_value("job", "packs"):
+		if not write_pack(pack["output"], pack["files"]):
+			printerr("cannot write ", pack["output"])
+			quit(1)
+			return
+	quit()
+
+
+func write_pack(output, files):
+	var packer = PCKPacker.new()
+	if packer.pck_start(output, 16) != OK:
+		return false
+	for file in files:
+		if packer.add_file("res://" + file, OS.get_environment("BUNDLEFARM_SOURCES") + "/" + file) != OK:
+			return false
+	return packer.flush(false) == OK

@@ -1,0 +1,123 @@
+//! What a builder is asked to make, and which workers can be asked.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Arch, AssetPath, Builder, BuilderName, BundleName, Digest, Entry, Folder, Os, Platform,
+    is_default,
+};
+
+/// All that a builder may depend on for one bundle or one unit.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BuildSpec {
+    pub builder: BuilderName,
+    pub version: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub os: Option<Os>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arch: Option<Arch>,
+    pub platform: Platform,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: BTreeMap<String, serde_json::Value>,
+    /// The project's own, on a local farm. Else the worker's is run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub command: Vec<String>,
+    /// The submitter's word for the files that are laid out but not keyed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fingerprint: Option<String>,
+    /// Where a whole-project builder leaves its bundles.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outputs: Option<Folder>,
+    /// The [`Part`] with the builder's declared inputs.
+    pub inputs: Digest,
+    pub bundles: Vec<WantedBundle>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WantedBundle {
+    pub name: BundleName,
+    pub file: AssetPath,
+    /// The [`Part`] that describes it.
+    pub part: Digest,
+}
+
+/// Files and bundles, named by the hash of their JSON. Since it names the parts that it needs in
+/// the same way, one digest keys a bundle's whole context at a cost that follows the change.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Part {
+    /// More than one only if they form a cycle.
+    pub bundles: Vec<JobBundle>,
+    pub files: Vec<Entry>,
+    pub needs: Vec<Digest>,
+}
+
+/// A bundle as a builder's job file describes it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JobBundle {
+    pub name: BundleName,
+    pub assets: Vec<AssetPath>,
+    pub dependencies: Vec<BundleName>,
+    /// Those of `assets` that other bundles hold too. Unity must not be given these by name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub duplicates: Vec<AssetPath>,
+}
+
+/// The queue knows a builder's task by the first word of its tools.
+const PROJECT_COMMAND: &str = "builder commands from projects";
+const ANY_PLATFORM: &str = "any platform";
+
+impl BuildSpec {
+    /// A worker must offer one of these.
+    pub fn tools(&self) -> Vec<String> {
+        let machine = machine(self.os, self.arch);
+        if !self.command.is_empty() {
+            return vec![format!("{PROJECT_COMMAND}{machine}")];
+        }
+        let tool = |platform| tool(&self.builder, &self.version, platform) + &machine;
+        vec![tool(self.platform.as_str()), tool(ANY_PLATFORM)]
+    }
+
+    /// The parts that it names itself.
+    pub fn parts(&self) -> impl Iterator<Item = Digest> {
+        self.bundles.iter().map(|bundle| bundle.part).chain([self.inputs])
+    }
+}
+
+impl Builder {
+    /// What a worker on this machine offers by having this builder.
+    pub fn offers(&self, name: &BuilderName) -> Vec<String> {
+        let mut platforms: Vec<_> = self.platforms.iter().map(Platform::as_str).collect();
+        platforms.extend(self.platforms.is_empty().then_some(ANY_PLATFORM));
+        let tools = platforms.into_iter().map(|platform| tool(name, &self.version, platform));
+        tools.flat_map(|tool| on_this_machine(&tool, self.os, self.arch)).collect()
+    }
+
+    /// What the local farm's workers offer.
+    pub fn project_command_offers() -> Vec<String> {
+        on_this_machine(PROJECT_COMMAND, None, None)
+    }
+}
+
+fn tool(name: &BuilderName, version: &str, platform: &str) -> String {
+    let version = if version.is_empty() { String::new() } else { format!(" {version:?}") };
+    format!("builder {name}{version} for {}", platform.to_ascii_lowercase())
+}
+
+fn machine(os: Option<Os>, arch: Option<Arch>) -> String {
+    let words = os.map(Os::as_str).into_iter().chain(arch.map(Arch::as_str));
+    words.map(|word| format!(" on {word}")).collect()
+}
+
+/// Once for each way in which a project may ask for the machine, or not.
+fn on_this_machine(tool: &str, os: Option<Os>, arch: Option<Arch>) -> Vec<String> {
+    let os = os.or(std::env::consts::OS.parse().ok());
+    let arch = arch.or(std::env::consts::ARCH.parse().ok());
+    let ways = [(None, None), (os, None), (None, arch), (os, arch)];
+    ways.map(|(os, arch)| tool.to_owned() + &machine(os, arch)).into()
+}

@@ -1,0 +1,217 @@
+//! `[builder.NAME]`: an engine's own command, in a project's or a worker's configuration.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::names::{check_word, checked_string};
+use crate::{AssetPath, Config, ConfigFault, Glob, Platform, is_default, word_enum};
+
+checked_string!(BuilderName, "builder name", check_word);
+checked_string!(
+    /// What follows the dot in the file name of a builder's bundle.
+    Extension, "extension", check_word
+);
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Builder {
+    /// From a project, only the local farm takes this and the other keys on how it is run.
+    pub command: Vec<String>,
+    pub version: String,
+    pub os: Option<Os>,
+    pub arch: Option<Arch>,
+
+    /// It makes every bundle that no group gives another builder or a format.
+    pub default: bool,
+    pub inputs: Vec<Glob>,
+    /// Laid out but not keyed.
+    pub support: Vec<Glob>,
+    pub lay_out: LayOut,
+    pub options: BTreeMap<String, serde_json::Value>,
+    pub extension: Option<Extension>,
+    /// Makes this a whole-project builder, whose bundles are whatever it leaves in this folder.
+    pub outputs: Option<Folder>,
+
+    /// Folders that survive between launches.
+    pub keep: Vec<Folder>,
+    /// Folders that are wiped before a verification.
+    pub output_caches: Vec<Folder>,
+    /// Variables that pass from the worker's environment to the command.
+    pub env: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub deadline: Deadline,
+    /// Exit codes that spend no attempt.
+    pub try_later: Vec<i32>,
+    /// Launches at once on the whole farm.
+    pub seats: Option<std::num::NonZeroU16>,
+    /// Those that a worker builds for; all if empty.
+    pub platforms: Vec<Platform>,
+}
+
+word_enum!(Os, "operating system", {
+    Linux = "linux",
+    Macos = "macos",
+    Windows = "windows",
+});
+
+word_enum!(Arch, "architecture", {
+    X86_64 = "x86_64",
+    Aarch64 = "aarch64",
+});
+
+word_enum!(
+    /// Which files a builder finds in its folder.
+    #[derive(Default)]
+    LayOut, "layout", {
+    /// Those of the job and its context, `inputs` and `support`.
+    #[default]
+    Inputs = "inputs",
+    Project = "project",
+});
+
+/// A folder inside the project, however its separators were typed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Folder(pub AssetPath);
+
+impl Folder {
+    /// Whether the path is this folder or lies in it.
+    pub fn holds(&self, path: &str) -> bool {
+        let rest = path.strip_prefix(self.0.as_str());
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+}
+
+impl<'de> Deserialize<'de> for Folder {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let typed = String::deserialize(input)?.replace('\\', "/");
+        let path = typed.trim_start_matches("./").trim_end_matches("/**").trim_end_matches('/');
+        if path.contains(['*', '?', ':']) {
+            return Err(de::Error::custom(format!(
+                "{typed:?} must name one folder in the project"
+            )));
+        }
+        AssetPath::new(path).map(Self).map_err(de::Error::custom)
+    }
+}
+
+/// How long one launch may take.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Deadline(pub Duration);
+
+impl Default for Deadline {
+    fn default() -> Self {
+        Self(Duration::from_secs(4 * 3600))
+    }
+}
+
+impl fmt::Display for Deadline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}
+
+impl Serialize for Deadline {
+    fn serialize<S: serde::Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Deadline {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
+        let duration = match serde_json::Value::deserialize(input)? {
+            serde_json::Value::String(text) => humantime::parse_duration(&text).ok(),
+            number => number.as_u64().map(Duration::from_secs),
+        };
+        let expected = "a deadline is seconds or a time such as \"90m\", above 0 and up to 7 days";
+        let duration = duration.filter(|duration| !duration.is_zero() && *duration <= LONGEST);
+        duration.map(Self).ok_or_else(|| de::Error::custom(expected))
+    }
+}
+
+impl Config {
+    /// The builder that takes the place of the plan, if there is one.
+    pub fn whole_project_builder(&self) -> Option<(&BuilderName, &Builder)> {
+        self.builders.iter().find(|(_, builder)| builder.outputs.is_some())
+    }
+
+    /// Whether any bundle can come from this builder.
+    pub fn uses_builder(&self, name: &BuilderName) -> bool {
+        let builder = self.builders.get(name);
+        builder.is_some_and(|builder| builder.default || builder.outputs.is_some())
+            || self.groups.iter().any(|group| group.builder.as_ref() == Some(name))
+    }
+
+    pub(crate) fn check_builders(&self) -> Result<(), ConfigFault> {
+        let mut takers = (self.builders.iter())
+            .filter(|(_, builder)| builder.default || builder.outputs.is_some());
+        if let (Some((first, _)), Some((second, _))) = (takers.next(), takers.next()) {
+            let problem = format!(
+                "builders {first:?} and {second:?} both take every bundle; \
+                 only one may have `default` or `outputs`"
+            );
+            return Err(ConfigFault::at(&[&"builder", second], problem));
+        }
+        let whole = self.whole_project_builder().map(|(name, _)| name);
+        for (position, group) in self.groups.iter().enumerate() {
+            let problem = match (&group.builder, whole) {
+                (Some(name), _) if !self.builders.contains_key(name) => {
+                    format!("there is no [builder.{name}]")
+                }
+                (Some(_), _) if group.format.is_some() => {
+                    format!("group {:?} has both `builder` and `format`", group.name)
+                }
+                (own, Some(whole)) if own.as_ref() != Some(whole) => format!(
+                    "builder {whole:?} builds the whole project, so group {:?} would have no effect",
+                    group.name
+                ),
+                _ => continue,
+            };
+            return Err(ConfigFault::at(&[&"group", &position, &"builder"], problem));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folders_and_deadlines_are_read_as_people_type_them() {
+        let parse = |keys: &str| Config::parse(&format!("[builder.b]\n{keys}")).unwrap();
+        let clean = parse("keep = ['Library/Cache']\ndeadline = 5400");
+        assert_eq!(parse("keep = ['.\\Library\\Cache\\']\ndeadline = '1h 30m'"), clean);
+        assert_eq!(parse("keep = ['Library/Cache/**']\ndeadline = '90min'"), clean);
+        let json = serde_json::to_string(&clean).unwrap();
+        assert_eq!(serde_json::from_str::<Config>(&json).unwrap(), clean);
+    }
+
+    #[test]
+    fn each_mistake_is_reported_with_its_line() {
+        let group = "[[group]]\nname = 'g'\ninclude = ['x']\n";
+        for (text, expected) in [
+            (format!("{group}builder = 'b'"), "line 4: there is no [builder.b]"),
+            (
+                format!("{group}builder = 'b'\nformat = 'zip'\n[builder.b]"),
+                "line 4: group \"g\" has",
+            ),
+            (
+                format!("{group}[builder.b]\noutputs = 'o'"),
+                "line 1: builder \"b\" builds the whole",
+            ),
+            ("[builder.a]\ndefault = true\n[builder.b]\ndefault = true".into(), "line 3: builders"),
+            ("[builder.b]\nkeep = ['../up']".into(), "line 2: path \"../up\""),
+            ("[builder.b]\nkeep = ['C:\\x']".into(), "line 2: \"C:/x\" must name one folder"),
+            ("[builder.b]\ndeadline = 'soon'".into(), "line 2: a deadline is"),
+            ("[builder.b]\nseats = 0".into(), "line 2: invalid value"),
+            ("[builder.b]\ncommand = 'sh build.sh'".into(), "line 2: invalid type"),
+        ] {
+            let error = Config::parse(&text).unwrap_err().to_string();
+            assert!(error.starts_with(expected), "{text}\ngave: {error}");
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Finding what a builder wrote, and holding it to the plan.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::{AssetPath, BuildSpec, Folder, JobBundle, WantedBundle};
+use bundlefarm_proto::v1;
+use serde::Deserialize;
+
+use super::job::{Job, report_file};
+use super::layout::locate;
+use crate::error::TaskError;
+
+/// A file that a builder wrote.
+pub(super) struct Made {
+    pub location: PathBuf,
+    pub crc: Option<u32>,
+    /// Without content or object.
+    pub output: v1::Output,
+}
+
+/// What a builder may write to the job's `report`.
+#[derive(Default, Deserialize)]
+pub(super) struct Report {
+    bundles: Vec<Reported>,
+}
+
+#[derive(Deserialize)]
+struct Reported {
+    name: String,
+    assets: Option<Vec<String>>,
+    dependencies: Option<Vec<String>>,
+    error: Option<String>,
+    crc: Option<u32>,
+}
+
+pub(super) fn collect(
+    job: &Job<'_>,
+    specs: &[&BuildSpec],
+    project: &Path,
+    job_folder: &Path,
+) -> Result<Vec<Result<Vec<Made>, TaskError>>, TaskError> {
+    let report = read_report(&report_file(job_folder))?;
+    let reported: HashMap<_, _> = report.bundles.iter().map(|one| (&*one.name, one)).collect();
+    let planned = |(slot, wanted): (u32, &WantedBundle)| {
+        let reported = reported.get(wanted.name.as_str());
+        let location = locate(&job_folder.join("out"), &wanted.file);
+        let differs = reported.zip(job.bundles.get(&wanted.name)).and_then(|(a, b)| a.fault(b));
+        match differs.or_else(|| lacks_content(&location).map(str::to_owned)) {
+            Some(fault) => Err(TaskError::BadOutput(format!("{}: {fault}", wanted.name))),
+            None => Ok(Made {
+                location,
+                crc: reported.and_then(|reported| reported.crc),
+                output: v1::Output { slot, ..Default::default() },
+            }),
+        }
+    };
+    let of_spec = |spec: &&BuildSpec| match &spec.outputs {
+        Some(folder) => discover(project, folder),
+        None => (0..).zip(&spec.bundles).map(planned).collect(),
+    };
+    Ok(specs.iter().map(of_spec).collect())
+}
+
+fn read_report(file: &Path) -> Result<Report, TaskError> {
+    let wrong = |cause: &dyn std::fmt::Display| {
+        TaskError::BadOutput(format!("the builder's report cannot be read: {cause}"))
+    };
+    match fs_err::read_to_string(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Report::default()),
+        Err(error) => Err(wrong(&error)),
+        // .NET writes a byte-order mark unless it is told not to.
+        Ok(text) => {
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|it| wrong(&it))
+        }
+    }
+}
+
+fn lacks_content(file: &Path) -> Option<&'static str> {
+    match file.metadata() {
+        Ok(found) if found.is_file() && found.len() > 0 => None,
+        Ok(found) if found.is_file() => Some("the builder exited with 0 but its output is empty"),
+        _ => Some("the builder exited with 0 but wrote no output"),
+    }
+}
+
+impl Reported {
+    fn fault(&self, planned: &JobBundle) -> Option<String> {
+        if let Some(error) = self.error.as_ref().filter(|error| !error.is_empty()) {
+            return Some(format!("the builder says: {error}"));
+        }
+        let assets = planned.assets.iter().map(AssetPath::as_str);
+        let dependencies = planned.dependencies.iter().map(|name| name.as_str());
+        let assets = self.assets.as_ref().and_then(|own| mismatch("packed", own, assets));
+        assets.or_else(|| mismatch("depends on", self.dependencies.as_ref()?, dependencies))
+    }
+}
+
+/// Engines change the letter case and the separators of paths.
+fn mismatch<'a>(
+    verb: &str,
+    reported: &[String],
+    planned: impl Iterator<Item = &'a str>,
+) -> Option<String> {
+    let fold = |path: &str| path.replace('\\', "/").to_lowercase();
+    let planned: Vec<_> = planned.collect();
+    let only_in = |these: &[&str], others: &[&str]| {
+        let others: BTreeSet<_> = others.iter().map(|path| fold(path)).collect();
+        let mut extra = these.iter().filter(|path| !others.contains(&fold(path)));
+        Some(match (extra.next()?, extra.count()) {
+            (first, 0) => (*first).to_owned(),
+            (first, more) => format!("{first} and {more} more"),
+        })
+    };
+    let reported: Vec<_> = reported.iter().map(String::as_str).collect();
+    let extra = only_in(&reported, &planned).map(|it| format!("it {verb} {it}, unlike the plan"));
+    let missing = || Some(format!("it lacks {}, unlike the plan", only_in(&planned, &reported)?));
+    extra.or_else(missing).map(|fault| format!("the builder reports that {fault}"))
+}
+
+/// Every file in the folder is part of a bundle, if only one of its own.
+fn discover(project: &Path, outputs: &Folder) -> Result<Vec<Made>, TaskError> {
+    let folder = locate(project, &outputs.0);
+    let wrong = |problem: &dyn std::fmt::Display| {
+        TaskError::BadOutput(format!("the builder exited with 0, but in {}: {problem}", outputs.0))
+    };
+    if !folder.is_dir() {
+        return Err(wrong(&"there is no such folder"));
+    }
+    let found = bundlefarm_formats::find_bundles(&folder).map_err(|error| wrong(&error))?;
+    let mut made = Vec::new();
+    let mut add = |file: &AssetPath, found: v1::Found| {
+        let output =
+            v1::Output { file: file.to_string(), found: Some(found), ..Default::default() };
+        made.push(Made { location: locate(&folder, file), crc: None, output });
+    };
+    for bundle in &found.bundles {
+        if bundle.files.iter().all(|file| lacks_content(&locate(&folder, file)).is_some()) {
+            return Err(wrong(&format_args!("{} is empty", bundle.name)));
+        }
+        let described = v1::Found {
+            bundle: bundle.name.to_string(),
+            dependencies: bundle.dependencies.iter().map(ToString::to_string).collect(),
+            assets: bundle.assets.iter().map(ToString::to_string).collect(),
+        };
+        bundle.files.iter().for_each(|file| add(file, described.clone()));
+    }
+    for file in &found.other_files {
+        add(file, v1::Found { bundle: file.to_string(), ..Default::default() });
+    }
+    if found.bundles.is_empty() { Err(wrong(&"there are no bundles")) } else { Ok(made) }
+}

@@ -1,0 +1,57 @@
+//! What a builder can see besides its inputs. A verification changes all of it.
+
+use bundlefarm_model::{TaskKind, Variation};
+
+/// The variations that are in force.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Conditions(Vec<Variation>);
+
+impl Conditions {
+    pub const VARIED: [Variation; 6] = [
+        Variation::Folder,
+        Variation::TimeZone,
+        Variation::Locale,
+        Variation::Umask,
+        Variation::FileOrder,
+        Variation::Company,
+    ];
+
+    pub fn of(kind: TaskKind) -> Self {
+        Self(if kind == TaskKind::Verify { Self::VARIED.into() } else { Vec::new() })
+    }
+
+    /// With one thing as it is in a first build.
+    pub fn without(&self, variation: Variation) -> Self {
+        Self(self.0.iter().copied().filter(|&own| own != variation).collect())
+    }
+
+    fn pick<T>(&self, variation: Variation, usual: T, varied: T) -> T {
+        if self.0.contains(&variation) { varied } else { usual }
+    }
+
+    pub fn folder(&self) -> &'static str {
+        self.pick(Variation::Folder, FOLDERS[0], FOLDERS[1])
+    }
+
+    pub fn environment(&self) -> [(&'static str, &'static str); 3] {
+        // Both a POSIX rule and a zone's name, so it takes effect with or without zone files.
+        let zone = self.pick(Variation::TimeZone, "UTC", "PST8PDT");
+        let locale = self.pick(Variation::Locale, "C.UTF-8", "de_DE.UTF-8");
+        [("TZ", zone), ("LANG", locale), ("LC_ALL", locale)]
+    }
+
+    #[cfg(unix)]
+    pub fn umask(&self) -> u32 {
+        self.pick(Variation::Umask, 0o022, 0o077)
+    }
+
+    pub fn reverses_files(&self) -> bool {
+        self.0.contains(&Variation::FileOrder)
+    }
+
+    pub fn reverses_bundles(&self) -> bool {
+        self.0.contains(&Variation::Company)
+    }
+}
+
+pub(super) const FOLDERS: [&str; 2] = ["project", "project-rebuilt"];

@@ -1,0 +1,176 @@
+//! Further rebuilds that vary one thing at a time, to name what a bundle's bytes depend on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use bundlefarm_model::{BuildSpec, Digest, LikelyCause, TaskKind, Variation};
+use tokio::runtime::Handle;
+
+use super::conditions::Conditions;
+use super::launcher::{Launcher, Reuse};
+use super::shard::decode;
+use crate::error::TaskError;
+use crate::explain::{BundleKey, Mismatch};
+
+/// Long enough for a clock that counts whole seconds to move on.
+const TICK: Duration = Duration::from_millis(1100);
+
+/// A bundle that differs from its first build.
+pub(super) struct Suspect {
+    /// Of its action among the shard's.
+    pub position: usize,
+    pub task: i64,
+    pub mismatch: Mismatch,
+}
+
+/// The digests of each suspect's files, if the rebuild had that suspect.
+type Rebuilt = Vec<Option<Vec<Digest>>>;
+
+struct Inquiry<'a, 'b> {
+    launcher: &'a mut Launcher<'b>,
+    shard: &'a [&'a BuildSpec],
+    suspects: &'a [Suspect],
+    control: Rebuilt,
+    found: Vec<Option<Variation>>,
+}
+
+/// For each suspect. `None` where the rebuilds failed.
+pub(super) fn diagnose(
+    launcher: &mut Launcher<'_>,
+    shard: &[&BuildSpec],
+    suspects: &[Suspect],
+) -> Vec<Option<Variation>> {
+    let none = vec![None; suspects.len()];
+    if suspects.is_empty() {
+        return none;
+    }
+    let mut inquiry = Inquiry { launcher, shard, suspects, control: vec![], found: none.clone() };
+    match inquiry.run() {
+        Ok(()) => inquiry.found,
+        Err(error) => {
+            inquiry.launcher.note(format_args!("cannot explain the difference: {error}"));
+            none
+        }
+    }
+}
+
+impl Inquiry<'_, '_> {
+    fn run(&mut self) -> Result<(), TaskError> {
+        let positions: BTreeSet<_> = self.suspects.iter().map(|suspect| suspect.position).collect();
+        let specs: Vec<_> = positions.into_iter().map(|position| self.shard[position]).collect();
+        let usual = Conditions::of(TaskKind::Verify);
+        self.control = self.rebuild("as a control", &specs, &usual, Reuse::Caches)?;
+        let controlled_at = Instant::now();
+
+        let again = self.rebuild("with nothing changed", &specs, &usual, Reuse::Caches)?;
+        for at in self.differing(&again) {
+            let is_time = self.suspects[at].mismatch.points_to(LikelyCause::Timestamp);
+            self.found[at] = Some(if is_time { Variation::Clock } else { Variation::Random });
+        }
+        if self.is_solved() {
+            return Ok(());
+        }
+        let unsteady = self.found.clone();
+        for variation in Conditions::VARIED {
+            if self.is_solved() {
+                break;
+            } else if variation == Variation::Company {
+                self.vary_company(&usual)?;
+            } else {
+                self.probe(variation, &specs, &usual.without(variation), Reuse::Caches)?;
+            }
+        }
+        // Had the clock moved the bytes meanwhile, whatever was varied then would stand accused.
+        std::thread::sleep(TICK.saturating_sub(controlled_at.elapsed()));
+        let later = self.rebuild("later, with nothing changed", &specs, &usual, Reuse::Caches)?;
+        for at in self.differing(&later) {
+            self.found[at] = unsteady[at].or(Some(Variation::Clock));
+        }
+        if !self.is_solved() && !self.launcher.builder.keep.is_empty() {
+            self.probe(Variation::KeptFolders, &specs, &usual, Reuse::Nothing)?;
+        }
+        for (found, suspect) in self.found.iter_mut().zip(self.suspects) {
+            // A date changes too slowly for any rebuild to show it.
+            let is_time = suspect.mismatch.points_to(LikelyCause::Timestamp);
+            found.get_or_insert(if is_time { Variation::Clock } else { Variation::Worker });
+        }
+        Ok(())
+    }
+
+    /// Tries the company of this verification, and then that of one suspect's first build.
+    fn vary_company(&mut self, usual: &Conditions) -> Result<(), TaskError> {
+        self.probe(Variation::Company, self.shard, usual, Reuse::Caches)?;
+        let Some(open) = self.found.iter().position(Option::is_none) else { return Ok(()) };
+        let (task, launcher) = (self.suspects[open].task, &self.launcher);
+        let asking = launcher.worker.session.first_runs(launcher.project, vec![task], Some(task));
+        let company = Handle::current().block_on(asking)?.into_iter().flat_map(|run| run.company);
+        let company = company.map(|action| decode(&action)).collect::<Result<Vec<_>, _>>()?;
+        let company: Vec<_> = company.iter().collect();
+        if !company.is_empty() {
+            let as_at_first = usual.without(Variation::Company);
+            self.probe(Variation::Company, &company, &as_at_first, Reuse::Caches)?;
+        }
+        // A launch for each other first company would cost more than it could tell.
+        if self.found[open].is_some() {
+            for (found, suspect) in self.found.iter_mut().zip(self.suspects) {
+                let is_untried = !company.contains(&self.shard[suspect.position]);
+                *found = found.or(is_untried.then_some(Variation::Company));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_solved(&self) -> bool {
+        self.found.iter().all(Option::is_some)
+    }
+
+    fn differing(&self, rebuilt: &Rebuilt) -> Vec<usize> {
+        (0..rebuilt.len())
+            .filter(|&at| rebuilt[at].is_some() && rebuilt[at] != self.control[at])
+            .collect()
+    }
+
+    fn probe(
+        &mut self,
+        variation: Variation,
+        specs: &[&BuildSpec],
+        conditions: &Conditions,
+        reuse: Reuse,
+    ) -> Result<(), TaskError> {
+        let rebuilt =
+            self.rebuild(&format!("to vary the {variation}"), specs, conditions, reuse)?;
+        for at in self.differing(&rebuilt) {
+            self.found[at].get_or_insert(variation);
+        }
+        Ok(())
+    }
+
+    fn rebuild(
+        &mut self,
+        purpose: &str,
+        specs: &[&BuildSpec],
+        conditions: &Conditions,
+        reuse: Reuse,
+    ) -> Result<Rebuilt, TaskError> {
+        self.launcher.note(format_args!("rebuilding {purpose}"));
+        let made = self.launcher.launch(specs, conditions, reuse)?.made?;
+        let mut by_action = BTreeMap::new();
+        for (spec, made) in specs.iter().zip(made) {
+            let mut bundles = BTreeMap::<BundleKey, Vec<Digest>>::new();
+            for file in made? {
+                let mut hasher = blake3::Hasher::new();
+                hasher.update_reader(fs_err::File::open(&file.location)?)?;
+                bundles
+                    .entry(BundleKey::of(&file.output))
+                    .or_default()
+                    .push(hasher.finalize().into());
+            }
+            by_action.insert(spec.bundles.first().map(|bundle| &bundle.name), bundles);
+        }
+        let digests = |suspect: &Suspect| {
+            let name = self.shard[suspect.position].bundles.first().map(|bundle| &bundle.name);
+            Some(by_action.get(&name)?.get(&suspect.mismatch.bundle).cloned().unwrap_or_default())
+        };
+        Ok(self.suspects.iter().map(digests).collect())
+    }
+}

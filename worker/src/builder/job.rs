@@ -1,0 +1,118 @@
+//! From actions to what a builder is given: its files and its job description.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::{BuildSpec, BundleName, Digest, JobBundle, Part, Platform, ProjectId};
+use serde::Serialize;
+
+use super::layout::{Files, locate};
+use crate::error::TaskError;
+use crate::session::Session;
+
+#[derive(Default)]
+pub(super) struct Parts(HashMap<Digest, Part>);
+
+impl Parts {
+    /// Fetches these parts and all that they need. Each is filed under its own hash.
+    pub async fn fetch(
+        &mut self,
+        session: &Session,
+        project: ProjectId,
+        mut wanted: BTreeSet<Digest>,
+    ) -> Result<(), TaskError> {
+        let mut fetched = HashMap::new();
+        loop {
+            wanted.retain(|digest| !self.0.contains_key(digest) && !fetched.contains_key(digest));
+            if wanted.is_empty() {
+                self.0.extend(fetched);
+                return Ok(());
+            }
+            let asked = Vec::from_iter(std::mem::take(&mut wanted));
+            for json in session.parts(project, &asked).await? {
+                let part: Part = serde_json::from_slice(&json)?;
+                wanted.extend(&part.needs);
+                fetched.insert(Digest::of(&json), part);
+            }
+            if let Some(&lost) = asked.iter().find(|digest| !fetched.contains_key(digest)) {
+                return Err(TaskError::NoPart(lost));
+            }
+        }
+    }
+
+    fn closure(&self, roots: impl Iterator<Item = Digest>) -> Vec<&Part> {
+        let (mut pending, mut seen, mut found) = (Vec::from_iter(roots), HashSet::new(), vec![]);
+        while let Some(digest) = pending.pop() {
+            if let Some(part) = self.0.get(&digest).filter(|_| seen.insert(digest)) {
+                pending.extend(&part.needs);
+                found.push(part);
+            }
+        }
+        found
+    }
+}
+
+pub(super) struct Job<'a> {
+    specs: &'a [&'a BuildSpec],
+    pub files: Files<'a>,
+    /// Those of `files` that the actions name.
+    pub keyed: HashSet<&'a str>,
+    /// To be written or not.
+    pub bundles: BTreeMap<&'a BundleName, &'a JobBundle>,
+}
+
+/// The file that `$BUNDLEFARM_JOB` names.
+#[derive(Serialize)]
+struct Description<'a> {
+    platform: Option<&'a Platform>,
+    options: Option<&'a BTreeMap<String, serde_json::Value>>,
+    bundles: Vec<ToWrite<'a>>,
+    context: Vec<&'a JobBundle>,
+    report: PathBuf,
+}
+
+#[derive(Serialize)]
+struct ToWrite<'a> {
+    #[serde(flatten)]
+    bundle: &'a JobBundle,
+    output: PathBuf,
+}
+
+pub(super) fn report_file(job_folder: &Path) -> PathBuf {
+    job_folder.join("report.json")
+}
+
+impl<'a> Job<'a> {
+    pub fn new(specs: &'a [&'a BuildSpec], parts: &'a Parts, unkeyed: Digest) -> Self {
+        let named = parts.closure(specs.iter().flat_map(|spec| spec.parts()));
+        let files = |parts: &[&'a Part]| -> Files<'a> {
+            parts.iter().flat_map(|part| &part.files).map(|it| (it.path.as_str(), it)).collect()
+        };
+        let (keyed, mut all) = (files(&named), files(&parts.closure([unkeyed].into_iter())));
+        all.extend(&keyed);
+        let bundles = named.iter().flat_map(|part| &part.bundles).map(|it| (&it.name, it));
+        Self { specs, files: all, keyed: keyed.into_keys().collect(), bundles: bundles.collect() }
+    }
+
+    pub fn describe(&self, job_folder: &Path, reversed: bool) -> serde_json::Result<Vec<u8>> {
+        let (mut context, out) = (self.bundles.clone(), job_folder.join("out"));
+        let to_write = self.specs.iter().flat_map(|spec| &spec.bundles).filter_map(|wanted| {
+            Some(ToWrite {
+                bundle: context.remove(&wanted.name)?,
+                output: locate(&out, &wanted.file),
+            })
+        });
+        let mut bundles: Vec<_> = to_write.collect();
+        bundles.sort_by_key(|one| &one.bundle.name);
+        if reversed {
+            bundles.reverse();
+        }
+        serde_json::to_vec_pretty(&Description {
+            platform: self.specs.first().map(|spec| &spec.platform),
+            options: self.specs.first().map(|spec| &spec.options),
+            bundles,
+            context: context.into_values().collect(),
+            report: report_file(job_folder),
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! A builder's command, in a process group that nothing outlives.
+
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use bundlefarm_model::{Builder, Platform};
+use tokio_util::sync::CancellationToken;
+
+use super::conditions::Conditions;
+
+/// What programs need to start at all, and to find their licences.
+const ALWAYS_PASSED: &[&str] = if cfg!(windows) {
+    &[
+        "PATH",
+        "PATHEXT",
+        "SYSTEMROOT",
+        "COMSPEC",
+        "TEMP",
+        "TMP",
+        "USERPROFILE",
+        "APPDATA",
+        "LOCALAPPDATA",
+        "PROGRAMDATA",
+    ]
+} else {
+    &["PATH", "HOME"]
+};
+/// Of a longer log, the start and the end are kept.
+const LOG_START_BYTES: u64 = 64 << 10;
+const LOG_END_BYTES: u64 = 960 << 10;
+
+pub(super) enum Ending {
+    Exited(ExitStatus),
+    Overdue,
+    Stopped,
+}
+
+pub(super) fn run(
+    builder: &Builder,
+    conditions: &Conditions,
+    project: &Path,
+    job_file: &Path,
+    platform: &Platform,
+    stop: &CancellationToken,
+) -> io::Result<(Ending, String)> {
+    let mut log = tempfile::tempfile_in(job_file.parent().unwrap_or(project))?;
+    let mut command = command(&builder.command, conditions);
+    command.current_dir(project).env_clear();
+    for name in ALWAYS_PASSED.iter().copied().chain(builder.env.iter().map(String::as_str)) {
+        command.envs(std::env::var_os(name).map(|value| (name, value)));
+    }
+    command.envs(conditions.environment()).env("BUNDLEFARM_JOB", job_file);
+    command.env("BUNDLEFARM_PLATFORM", platform.as_str());
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+
+    let (mut group, began) = (Group::start(&mut command)?, Instant::now());
+    let ending = loop {
+        match group.builder.try_wait()? {
+            Some(status) => break Ending::Exited(status),
+            None if stop.is_cancelled() => break Ending::Stopped,
+            None if began.elapsed() >= builder.deadline.0 => break Ending::Overdue,
+            None => std::thread::sleep(Duration::from_millis(10)),
+        }
+    };
+    // A helper that lived on could still be writing the outputs.
+    drop(group);
+    Ok((ending, read_log(&mut log)?))
+}
+
+fn read_log(log: &mut std::fs::File) -> io::Result<String> {
+    let left_out = log.metadata()?.len().saturating_sub(LOG_START_BYTES + LOG_END_BYTES);
+    let mut bytes = Vec::new();
+    log.rewind()?;
+    log.take(LOG_START_BYTES).read_to_end(&mut bytes)?;
+    if left_out > 0 {
+        bytes.extend(format!("\n[{left_out} bytes left out]\n").bytes());
+        log.seek(SeekFrom::Start(LOG_START_BYTES + left_out))?;
+    }
+    log.take(LOG_END_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The shell only sets the umask. The command reaches it as arguments, never as code.
+#[cfg(unix)]
+fn command(words: &[String], conditions: &Conditions) -> Command {
+    let mut command = Command::new("/bin/sh");
+    let script = format!("umask {:03o} && exec \"$@\"", conditions.umask());
+    command.args(["-c", &script, "builder"]).args(words);
+    command
+}
+
+#[cfg(not(unix))]
+fn command(words: &[String], _: &Conditions) -> Command {
+    let mut command = Command::new(words.first().map_or("", String::as_str));
+    command.args(words.iter().skip(1));
+    command
+}
+
+struct Group {
+    builder: Child,
+    /// Leads the group, and kills it when its input closes: even after a `kill -9` of the worker.
+    #[cfg(unix)]
+    watchdog: Child,
+}
+
+#[cfg(unix)]
+impl Group {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        use std::os::unix::process::CommandExt;
+        let mut watchdog = Command::new("/bin/sh")
+            .args(["-c", "trap '' HUP INT TERM; read line; kill -s KILL 0"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        match command.process_group(watchdog.id() as i32).spawn() {
+            Ok(builder) => Ok(Self { builder, watchdog }),
+            Err(error) => watchdog.wait().and(Err(error)),
+        }
+    }
+
+    fn kill(&mut self) {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let _ = kill_process_group(Pid::from_child(&self.watchdog), Signal::KILL);
+        let _ = self.watchdog.wait();
+    }
+}
+
+#[cfg(not(unix))]
+impl Group {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        Ok(Self { builder: command.spawn()? })
+    }
+
+    fn kill(&mut self) {
+        let tree = ["/F", "/T", "/PID", &self.builder.id().to_string()];
+        let _ = Command::new("taskkill").args(tree).output();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
+        let _ = self.builder.kill();
+        let _ = self.builder.wait();
+    }
+}

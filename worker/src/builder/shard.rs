@@ -1,0 +1,180 @@
+//! A builder's shard, from its tasks to their results.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use bundlefarm_model::{Action, BuildSpec, Digest, LaunchOutcome, ProjectId, TaskKind};
+use bundlefarm_proto::{Malformed, required, v1};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::collect::Made;
+use super::conditions::Conditions;
+use super::diagnose::{Suspect, diagnose};
+use super::launcher::{Launcher, Reuse};
+use crate::error::TaskError;
+use crate::output::{Durable, store_output};
+use crate::session::HeldTask;
+use crate::{Worker, explain};
+
+const UPLOADS_AT_ONCE: usize = 8;
+
+pub(crate) async fn run(
+    worker: &Arc<Worker>,
+    project: ProjectId,
+    tasks: &[HeldTask],
+    launch: v1::Launch,
+) -> (Vec<v1::TaskResult>, v1::LaunchReport) {
+    let (stop, blank) =
+        (CancellationToken::new(), v1::LaunchReport { id: launch.id, ..Default::default() });
+    let _stop_if_dropped = stop.clone().drop_guard();
+    let mut running = tokio::task::spawn_blocking({
+        let (worker, tasks, stop, mut report) =
+            (worker.clone(), tasks.to_vec(), stop.clone(), blank.clone());
+        move || (build(&worker, project, &tasks, &launch, stop, &mut report), report)
+    });
+    let ended = tokio::select! {
+        ended = &mut running => ended,
+        () = HeldTask::all_ended(tasks) => {
+            stop.cancel();
+            running.await
+        }
+    };
+    let (results, mut report) = ended.unwrap_or_else(|panic| (Err(panic.into()), blank));
+    let outcome = match &results {
+        Ok(_) => LaunchOutcome::Done,
+        Err(TaskError::TryLater(_)) => LaunchOutcome::TryLater,
+        Err(TaskError::Ended) => LaunchOutcome::Abandoned,
+        Err(_) => LaunchOutcome::Failed,
+    };
+    report.outcome = outcome.to_string();
+    let results = results.unwrap_or_else(|error| {
+        report.log += &format!("[bundlefarm] {error}\n");
+        tasks.iter().map(|held| held.result(Err(&error))).collect()
+    });
+    (results, report)
+}
+
+pub(super) fn decode(action: &[u8]) -> Result<BuildSpec, TaskError> {
+    match Action::decode(action)? {
+        Action::Build(spec) => Ok(*spec),
+        _ => Err(TaskError::WrongShard),
+    }
+}
+
+fn build(
+    worker: &Worker,
+    project: ProjectId,
+    tasks: &[HeldTask],
+    launch: &v1::Launch,
+    stop: CancellationToken,
+    report: &mut v1::LaunchReport,
+) -> Result<Vec<v1::TaskResult>, TaskError> {
+    let began = Instant::now();
+    let actions = tasks.iter().map(|held| &held.task.action).chain(&launch.companions);
+    let specs = actions.map(|action| decode(action)).collect::<Result<Vec<_>, _>>()?;
+    let specs: Vec<&BuildSpec> = specs.iter().collect();
+    let kind = required(tasks.first(), "task")?.task.kind.parse().map_err(Malformed::from)?;
+    let mut launcher = Launcher {
+        builder: worker.options.builders.for_spec(specs[0], launch)?,
+        workspace: worker.workspaces.open(&launch.workspace, kind)?,
+        unkeyed: Digest::try_from(launch.unkeyed.as_slice()).map_err(Malformed::from)?,
+        parts: Default::default(),
+        log: &mut report.log,
+        worker,
+        project,
+        kind,
+        stop,
+    };
+    report.warm = launcher.workspace.is_warm();
+    let launched = launcher.launch(&specs, &Conditions::of(kind), Reuse::All)?;
+    *launcher.log += &launched.printed;
+    let made = launched.made?;
+
+    let mut results = store(&launcher, tasks, &made)?;
+    for failure in results.iter().filter_map(|result| result.failure.as_ref()) {
+        launcher.note(format_args!("{}", failure.message));
+    }
+    report.milliseconds = began.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
+    if kind == TaskKind::Verify {
+        compare(&mut launcher, &specs, &made, &mut results);
+    }
+    Ok(results)
+}
+
+fn store(
+    launcher: &Launcher<'_>,
+    tasks: &[HeldTask],
+    made: &[Result<Vec<Made>, TaskError>],
+) -> Result<Vec<v1::TaskResult>, TaskError> {
+    let (runtime, mut uploads) = (Handle::current(), VecDeque::<Durable>::new());
+    let mut results = Vec::new();
+    for (held, made) in tasks.iter().zip(made) {
+        let mut outputs = Vec::new();
+        for file in made.iter().flatten() {
+            let mut content = fs_err::File::open(&file.location)?;
+            let (store, project) = (&launcher.worker.store, launcher.project);
+            let stored = store_output(store, project, &mut content, &held.task.stored)?;
+            outputs.push(v1::Output {
+                content: Some(v1::Content { crc: file.crc, ..stored.content }),
+                entries: stored.object.as_ref().and_then(|_| entries(file)),
+                object: stored.object,
+                ..file.output.clone()
+            });
+            uploads.push_back(stored.durable);
+            if uploads.len() > UPLOADS_AT_ONCE
+                && let Some(oldest) = uploads.pop_front()
+            {
+                runtime.block_on(oldest)?;
+            }
+        }
+        results.push(held.result(made.as_ref().map(|_| outputs)));
+    }
+    uploads.into_iter().try_for_each(|upload| runtime.block_on(upload))?;
+    Ok(results)
+}
+
+/// An engine may write any container, so one that cannot be read merely has no entries on record.
+fn entries(file: &Made) -> Option<v1::Entries> {
+    let entries = bundlefarm_formats::list_entries(&file.location).ok()??.into_iter();
+    let entries = entries.map(|listed| v1::Entry {
+        path: listed.name,
+        asset: listed.asset,
+        digest: listed.digest.0.into(),
+        size: listed.size,
+        stored_size: listed.stored_size,
+    });
+    Some(v1::Entries { entries: entries.collect() })
+}
+
+/// The coordinator judges by the digests alone, so a failure here only costs the explanation.
+fn compare(
+    launcher: &mut Launcher<'_>,
+    specs: &[&BuildSpec],
+    made: &[Result<Vec<Made>, TaskError>],
+    results: &mut [v1::TaskResult],
+) {
+    let (worker, project) = (launcher.worker, launcher.project);
+    let firsts = match explain::first_runs(worker, project, results.iter()) {
+        Ok(firsts) => firsts,
+        Err(error) => return launcher.note(format_args!("cannot compare: {error}")),
+    };
+    let mut suspects = Vec::new();
+    for (position, (result, made)) in results.iter_mut().zip(made).enumerate() {
+        let (Some(first), Ok(made)) = (firsts.get(&explain::task_of(result)), made) else {
+            continue;
+        };
+        let locations: Vec<_> = made.iter().map(|file| file.location.as_path()).collect();
+        for mismatch in explain::mismatches(worker, first, &result.outputs, &locations) {
+            match first.explained {
+                true => result.explanations.extend(mismatch.explanations(None)),
+                false => suspects.push(Suspect { position, task: first.task, mismatch }),
+            }
+        }
+    }
+    let variations = diagnose(launcher, specs, &suspects);
+    for (suspect, variation) in suspects.iter().zip(variations) {
+        results[suspect.position].explanations.extend(suspect.mismatch.explanations(variation));
+    }
+}
