@@ -36,7 +36,7 @@ impl Args {
             }),
             (false, true) => output::print_json(&counts),
             (false, false) => output::print(|out| {
-                writeln!(out, "A {} project", scan.engine)?;
+                writeln!(out, "Engine: {}", scan.engine)?;
                 for (name, count) in counts.as_object().into_iter().flatten() {
                     if let Some(count) =
                         count.as_u64().filter(|&count| count > 0 || name == "assets")

@@ -22,6 +22,7 @@ mod healing;
 mod housekeeping;
 mod import;
 mod integrations;
+mod layouts;
 mod local_farm;
 mod observability;
 mod planning;
