@@ -180,8 +180,12 @@ impl Planned {
         (&self.scan.graph, &self.rules, &self.plan)
     }
 
-    pub fn remark(&self) {
+    pub fn warn(&self) {
         self.scan.warnings.iter().for_each(|line| output::remark(format_args!("warning: {line}")));
+    }
+
+    pub fn remark(&self) {
+        self.warn();
         self.plan.notes.iter().for_each(|line| output::remark(format_args!("note: {line}")));
     }
 

@@ -35,7 +35,7 @@ impl Args {
         let asset = find_asset(graph, &self.asset)
             .or_else(|error| find_asset(graph, in_project.ok_or(error)?))
             .map_err(Failure::bad_input)?;
-        planned.remark();
+        planned.warn();
         let why = why(graph, &planned.plan, asset);
         if global.json {
             output::print_json(&why)

@@ -44,7 +44,8 @@ fn an_edit_under_one_root_does_not_rebuild_another() {
     let manifest = manifest(&sandbox.path("out"));
     assert_eq!(bundle(&manifest, "D")["dependencies"], json!(["B3", "B4", "B5", "B6"]));
 
-    let edited = fs::read_to_string(sandbox.path("game/Assets/B1.prefab")).unwrap() + "  m_Layer: 1\n";
+    let edited =
+        fs::read_to_string(sandbox.path("game/Assets/B1.prefab")).unwrap() + "  m_Layer: 1\n";
     sandbox.write("game/Assets/B1.prefab", edited);
     assert_eq!(rebuilt(&sandbox.json(&["build", "game"])), ["B1"]);
 }
@@ -76,5 +77,8 @@ fn the_icon_in_a_scripts_meta_does_not_ship() {
     }
     assert_eq!(sandbox.json(&["scan", "game"])["hard"], 2);
     let plan = sandbox.json(&["plan", "game"]);
-    assert_eq!((bundles(&plan).len(), &bundles(&plan)[0]["assets"]), (1, &json!(["Assets/Lamp.prefab"])));
+    assert_eq!(
+        (bundles(&plan).len(), &bundles(&plan)[0]["assets"]),
+        (1, &json!(["Assets/Lamp.prefab"]))
+    );
 }

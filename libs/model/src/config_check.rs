@@ -153,6 +153,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn words_may_be_in_any_letter_case() {
+        let typed = Config::parse("format = 'UnityFS'\ncompression = 'LZ4'").unwrap();
+        assert_eq!(
+            (typed.format, typed.compression),
+            (Some(Format::UnityFs), Some(Compression::Lz4))
+        );
+    }
+
+    #[test]
     fn each_mistake_is_reported_with_its_line() {
         let group = |name: &str| format!("[[group]]\nname = '{name}'\ninclude = ['x']\n");
         let (a, b) = (group("a"), group("b"));

@@ -188,7 +188,7 @@ macro_rules! word_enum {
         { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }
     ) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize)]
+        #[derive(serde::Serialize)]
         $(#[$meta])*
         pub enum $name {
             $($(#[$variant_meta])* #[serde(rename = $word)] $variant),+
@@ -208,6 +208,19 @@ macro_rules! word_enum {
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 $(if text.eq_ignore_ascii_case($word) { return Ok(Self::$variant); })+
                 Err($crate::InvalidValue::new($what, text, concat!("is not one of:" $(, " ", $word)+)))
+            }
+        }
+
+        /// Text may be in any letter case. Binary formats hold the variant's position.
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                use serde::de::Error;
+                if input.is_human_readable() {
+                    let text = String::deserialize(input)?;
+                    return text.parse().map_err(|_| Error::unknown_variant(&text, &[$($word),+]));
+                }
+                let found = [$(Self::$variant),+].get(u32::deserialize(input)? as usize).copied();
+                found.ok_or_else(|| Error::custom(concat!("no such ", $what)))
             }
         }
 

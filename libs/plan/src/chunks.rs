@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bundlefarm_model::{BundleName, ChunkId, ChunkRule, Rules};
+use foldhash::{HashMap, HashSet};
 
 use crate::PlanError;
 use crate::claims::Claims;
 use crate::digraph::Digraph;
 use crate::draft::Draft;
+use crate::matcher::fold;
 
 pub(crate) struct Chunks {
     pub parents: BTreeMap<ChunkId, ChunkId>,
@@ -45,9 +47,18 @@ fn number(
     let ids = (after_lock.max(ChunkId::FIRST_AUTO.0)..=ChunkId::MAX.0).map(ChunkId);
     let mut free = ids.filter(|id| !fixed.contains(id));
 
+    // A checkout can spell a name in other letter case or Unicode form than the lock does.
+    let names: HashSet<_> = claims.bundles.iter().map(|claim| &claim.name).collect();
+    let idle = rules.lock.chunks.iter().filter(|(name, _)| !names.contains(name));
+    let mut respelled: HashMap<_, _> = idle.map(|(name, id)| (fold(name.as_str()), id)).collect();
+
     let mut unlocked = BTreeMap::new();
     for (claim, draft) in claims.bundles.iter().zip(drafts) {
-        draft.chunk = match (claim.chunk, rules.lock.chunks.get(&claim.name)) {
+        let locked = (claim.chunk == ChunkRule::Auto).then(|| {
+            let exact = rules.lock.chunks.get(&claim.name);
+            exact.or_else(|| respelled.remove(&fold(claim.name.as_str())))
+        });
+        draft.chunk = match (claim.chunk, locked.flatten()) {
             (ChunkRule::Fixed(chunk), _) => chunk,
             (ChunkRule::Auto, Some(&chunk)) if fixed.contains(&chunk) => {
                 return Err(PlanError::ChunkTaken { chunk, bundle: claim.name.clone() });

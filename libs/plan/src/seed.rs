@@ -76,7 +76,8 @@ fn rows(csv: &str) -> Result<Vec<Row>, ConfigError> {
     let with_ids = |table: &Table| {
         let has_id =
             |cells: &[String]| cells.len() > 1 && cells.iter().any(|c| chunk_id(c).is_some());
-        table.iter().filter(|(_, cells)| has_id(cells)).count()
+        let split = table.iter().filter(|(_, cells)| cells.len() > 1).count();
+        (table.iter().filter(|(_, cells)| has_id(cells)).count(), split)
     };
     let tables = [b',', b';', b'\t'].map(|separator| table(csv, separator));
     let table = tables.into_iter().rev().max_by_key(with_ids).unwrap_or_default();
@@ -138,5 +139,7 @@ fn columns(cells: &[String]) -> Option<(usize, usize)> {
 }
 
 fn chunk_id(cell: &str) -> Option<ChunkId> {
-    cell.parse().ok().map(ChunkId).filter(|&id| id <= ChunkId::MAX)
+    // Tools that hold numbers as floats add these. Three zeros could be thousands.
+    let digits = [".0", ".00"].iter().find_map(|zeros| cell.strip_suffix(zeros)).unwrap_or(cell);
+    digits.parse().ok().map(ChunkId).filter(|&id| id <= ChunkId::MAX)
 }

@@ -47,6 +47,17 @@ fn the_id_of_a_deleted_bundle_is_not_reused() {
 }
 
 #[test]
+fn another_spelling_of_a_name_keeps_its_id_but_does_not_share_it() {
+    let mut project = heroes("c/a c/h\u{e9}ros");
+    lock(&mut project);
+    project.assets.remove("c/h\u{e9}ros");
+    project.add("c/He\u{301}ros c/A");
+    let plan = project.plan();
+    let ids = ["h/c/a", "h/c/He\u{301}ros", "h/c/A"].map(|name| bundle(&plan, name).chunk.0);
+    assert_eq!((ids, plan.unlocked_chunks.len()), ([1000, 1001, 1002], 1));
+}
+
+#[test]
 fn automatic_ids_avoid_numbered_ones() {
     let config = group("auto", "a", "chunk = 'auto'") + &group("fixed", "b", "chunk = 1000");
     let mut project = Project::new("a b", &config);
@@ -82,6 +93,7 @@ fn a_table_seeds_the_lock_however_it_was_saved() {
         "name,id\nKnight,1007\nmage,1003\nGone,1050\n",
         "\u{feff}Chunks, 2024;;\r\n;;\r\nChunk ID;Owner;Name\r\n1007;art;c\\Knight\r\n\r\n1003;;Mage\r\n1050;;Gone\r\n",
         "Heroes\n\nCharacter\tPak\nKnight\t 1007\nMage\t1003\nGone\t1050\n",
+        "Knight,1007.0\nMage,1003.0\nGone,1050.00",
         "1007,Knight\r1003,\"Mage.prefab\"\r1050,Gone\r",
     ] {
         let expected = ["Gone=1050", "h/c/Knight.prefab=1007", "h/c/Mage.prefab=1003"];
@@ -96,6 +108,7 @@ fn a_doubtful_row_is_refused_with_its_line() {
         ("Knight,1\r\n\r\n\r\nTwin,2", "line 4: \"Twin\" fits both"),
         ("Knight,1\nMage,1", "line 2: chunk 1 is given to both"),
         ("Knight,1\nknight,2", "line 2: \"h/c/Knight.prefab\" has chunk 1 already"),
+        ("Knight;1.000", "line 1: \"1.000\" is not a chunk id"),
         ("Knight,1,2", "line 1: expected two cells"),
         ("", "line 1: no row has"),
     ] {
