@@ -37,6 +37,8 @@ CREATE TABLE launches (
     warm boolean,
     -- From laying out to storing the outputs, without the rebuilds that explain a difference.
     seconds float8,
+    -- Seconds from its first output to its last.
+    spread float8,
     log text NOT NULL DEFAULT ''
 );
 CREATE INDEX ON launches (worker) WHERE outcome IS NULL;

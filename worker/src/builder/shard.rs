@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bundlefarm_model::{Action, BuildSpec, Digest, LaunchOutcome, ProjectId, TaskKind};
 use bundlefarm_proto::{Malformed, required, v1};
@@ -96,11 +96,24 @@ fn build(
     for failure in results.iter().filter_map(|result| result.failure.as_ref()) {
         launcher.note(format_args!("{}", failure.message));
     }
-    report.milliseconds = began.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
+    report.milliseconds = milliseconds(began.elapsed());
+    report.spread_milliseconds = spread(&made).map_or(0, milliseconds);
     if kind == TaskKind::Verify {
         compare(&mut launcher, &specs, &made, &mut results);
     }
     Ok(results)
+}
+
+fn milliseconds(time: Duration) -> u32 {
+    time.as_millis().try_into().unwrap_or(u32::MAX)
+}
+
+/// The time from the first action's output to the last one's.
+fn spread(made: &[Result<Vec<Made>, TaskError>]) -> Option<Duration> {
+    let firsts = made.iter().flatten().filter_map(|files| files.first());
+    let times = firsts.filter_map(|file| file.location.metadata().ok()?.modified().ok());
+    let times: Vec<_> = times.collect();
+    times.iter().max()?.duration_since(*times.iter().min()?).ok()
 }
 
 fn store(

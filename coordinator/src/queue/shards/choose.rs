@@ -8,7 +8,7 @@ use super::situation::{Hand, Situation, Task};
 /// Bounds a job file, and what a failed launch takes down with it.
 const MAX_TASKS: usize = 2000;
 /// A shard of this many start-ups' work is worth starting whatever may come soon.
-const AMPLE: usize = 10;
+const AMPLE: usize = 20;
 
 struct Choice<'a> {
     situation: &'a Situation,
@@ -79,6 +79,9 @@ impl Choice<'_> {
         // Shared out, each level would cost a start-up of its own.
         let (own, limit) = if count <= self.least * levels {
             (count, count)
+        } else if share >= self.least && self.idle + self.ending > 1 {
+            // Dependants would make this the one launch that the next level waits for.
+            (share, share)
         } else {
             let own = share.max(self.least);
             (own, own.max(count.div_ceil(self.idle + self.ending)))

@@ -22,7 +22,7 @@ pub(in crate::queue) async fn end_launch(
     let outcome: LaunchOutcome = report.outcome.parse()?;
     sqlx::query(
         "WITH ended AS (
-             UPDATE launches SET outcome = $4, warm = $5, seconds = $6, log = $7, ended_at = clock_timestamp()
+             UPDATE launches SET outcome = $4, warm = $5, seconds = $6, spread = $9, log = $7, ended_at = clock_timestamp()
              WHERE id = $1 AND project_id = $2 AND worker = $3 AND warm IS NULL RETURNING worker)
          UPDATE workers SET rests = CASE WHEN $4 = 'try-later' THEN least(rests + 1, 30) ELSE 0 END,
              resting_until = CASE WHEN $4 = 'try-later'
@@ -37,6 +37,7 @@ pub(in crate::queue) async fn end_launch(
     .bind(f64::from(report.milliseconds) / 1000.0)
     .bind(storable(&report.log))
     .bind(LONGEST_REST_SECONDS)
+    .bind(f64::from(report.spread_milliseconds) / 1000.0)
     .execute(&mut *change.db)
     .await?;
     // Other workers may have been waiting for this very launch.
