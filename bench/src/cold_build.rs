@@ -33,13 +33,48 @@ struct Outcome {
 
 pub fn run(setup: &Setup) -> Result<Vec<Row>> {
     setup.bundlefarm()?;
-    let mut rows = compare(setup, "generated project", &setup.project(GAME)?, 1.0)?;
+    let mut rows = compare(setup, "generated project", &setup.project(GAME)?, 0.6)?;
+    rows.extend([with_zstd(setup)?, with_verification(setup)?]);
     // Fixed costs show in a small project, which is what real samples are.
     for project in &setup.projects {
         let name = project.file_name().unwrap_or_default().to_string_lossy();
         rows.extend(compare(setup, &name, project, 2.0)?);
     }
     Ok(rows)
+}
+
+fn with_zstd(setup: &Setup) -> Result<Row> {
+    let (project, folder) = (setup.project(GAME)?, setup.folder()?);
+    let config = folder.path().join("zstd.toml");
+    fs_err::write(&config, "compression = 'zstd'")?;
+    let ours = || {
+        let farm = LocalFarm::start(setup)?;
+        let before = farm.cpu_seconds()?;
+        let options = ["--config", &config.to_string_lossy()];
+        let ((), command) = timed(|| farm.product.build_cold(&project, &options))?;
+        Ok(command.cpu + farm.cpu_seconds()? - before)
+    };
+    let tar = || {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "tar -c -C \"$0\" . | zstd -3 > all.tar.zst"]).arg(&project);
+        Ok(timed(|| output(shell.current_dir(&folder)))?.1.cpu)
+    };
+    let (ours, tar) = alternate(setup.runs, ours, tar)?;
+    let row =
+        Row::new("the same with zstd, CPU of all processes", Unit::Seconds, ours.median(|&it| it));
+    Ok(row.against("`tar` into `zstd -3`", tar.median(|&it| it)).at_most(2.5))
+}
+
+fn with_verification(setup: &Setup) -> Result<Row> {
+    let project = setup.project(GAME)?;
+    let build = |mode| {
+        let farm = LocalFarm::start(setup)?;
+        let mut build = farm.product.command("build");
+        Ok(timed(|| output(build.arg(&project).args(["--verify", mode])))?.1.wall)
+    };
+    let (with, without) = alternate(setup.runs, || build("changed"), || build("off"))?;
+    let row = Row::new("the same with deflate, verified", Unit::Seconds, with.median(|&it| it));
+    Ok(row.against("unverified", without.median(|&it| it)).at_most(1.9))
 }
 
 fn compare(setup: &Setup, name: &str, project: &Path, limit: f64) -> Result<Vec<Row>> {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use crate::measure::{output, peak_memory};
+use crate::measure::{family_cpu_seconds, output, peak_memory};
 use crate::setup::Setup;
 
 /// Long enough for a first start that has to install Postgres.
@@ -92,6 +92,15 @@ impl Service {
         Ok(())
     }
 
+    /// False while it runs, and an error if it failed.
+    pub fn has_succeeded(&mut self) -> Result<bool> {
+        match self.child.try_wait()? {
+            None => Ok(false),
+            Some(status) if status.success() => Ok(true),
+            Some(_) => self.check_running().map(|()| false),
+        }
+    }
+
     pub fn peak_memory(&self) -> Result<f64> {
         peak_memory(self.child.id())
     }
@@ -137,6 +146,17 @@ impl LocalFarm {
         let (serve, _) = Service::listen(&mut product.command("serve"))?;
         let endpoint = fs_err::read(product.home.path().join("farm/endpoint.json"))?;
         Ok(Self { serve, endpoint: serde_json::from_slice(&endpoint)?, product })
+    }
+
+    /// Of its coordinator and workers.
+    pub fn peak_memory(&self) -> Result<f64> {
+        peak_memory(self.endpoint.pid)
+    }
+
+    /// Of all its processes so far, Postgres too.
+    pub fn cpu_seconds(&self) -> Result<f64> {
+        // The farm's process is a child of the command that started it.
+        family_cpu_seconds(self.serve.child.id())
     }
 }
 

@@ -2,19 +2,26 @@
 //!
 //! A benchmark is a module whose `run` returns rows. CPU time and memory come from Linux's `/proc`.
 
+mod builders;
+mod cluster;
 mod cold_build;
+mod database;
 mod diff_memory;
+mod engine;
 mod farm;
 mod generate;
+mod growth;
+mod incremental;
+mod large_file;
 mod measure;
 mod planning;
 mod report;
+mod s3_requests;
 mod scanning;
 mod setup;
 mod stability;
 mod unreal;
 mod updates;
-mod worker_memory;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -49,7 +56,7 @@ struct Args {
     /// Chooses the generated projects
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// Where to put temporary files, about 8 GB at scale 1 [default: the system's folder]
+    /// Where to put temporary files, about 16 GB at scale 1 [default: the system's folder]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
     /// Only write the generated projects, as DIR/game and DIR/studio
@@ -58,14 +65,31 @@ struct Args {
     /// Work that runs in a child of this program, so that its peak memory is its own.
     #[arg(long, hide = true)]
     probe: Option<String>,
+    /// Acts as the stand-in engine.
+    #[arg(long, hide = true)]
+    engine: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Benchmark {
     /// A build on an empty farm, against ninja running zip and md5sum
     ColdBuild,
-    /// A worker's peak memory while it packs one 2 GiB file
-    WorkerMemory,
+    /// Builds of 100,000 files with nothing or one asset changed, against ninja's no-op
+    Incremental,
+    /// One 4 GiB file on one core and on two, and the worker's peak memory
+    LargeFile,
+    /// The first submission of a million edges, against COPY
+    Edges,
+    /// 20,000 tiny bundles, against pgbench
+    Queue,
+    /// A stand-in engine on 8 workers, against one launch of it
+    Engine,
+    /// A builder that sleeps on 1 to 64 workers, against the ideal schedule
+    Schedule,
+    /// The requests that 100,000 small files cost on MinIO
+    S3Requests,
+    /// A first build of 1,000,000 assets, against one of 100,000
+    Growth,
     /// The peak memory of diff on two 1 GiB bundles
     DiffMemory,
     /// The stability report over 1,000 builds of 5,000 bundles
@@ -83,20 +107,31 @@ enum Benchmark {
 impl Benchmark {
     fn peer_tools(self) -> &'static [&'static str] {
         match self {
-            Self::ColdBuild => &["ninja", "zip", "md5sum"],
+            Self::ColdBuild => &["ninja", "zip", "md5sum", "tar", "zstd"],
+            Self::Incremental => &["ninja", "find", "psql"],
+            Self::LargeFile => &["taskset"],
+            Self::Edges | Self::Queue => &["psql", "pgbench"],
+            Self::S3Requests => &["minio", "curl"],
             Self::Updates => &["xdelta3", "zstd", "time", "cp"],
             Self::DiffMemory => &["zip", "time"],
             Self::Stability => &["psql"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
             Self::Unreal => &["python3"],
-            Self::WorkerMemory | Self::Plan => &[],
+            Self::Engine | Self::Schedule | Self::Growth | Self::Plan => &[],
         }
     }
 
     fn run(self, setup: &Setup) -> Result<Vec<Row>> {
         match self {
             Self::ColdBuild => cold_build::run(setup),
-            Self::WorkerMemory => worker_memory::run(setup),
+            Self::Incremental => incremental::run(setup),
+            Self::LargeFile => large_file::run(setup),
+            Self::Edges => database::edges(setup),
+            Self::Queue => database::queue(setup),
+            Self::Engine => builders::against_one_machine(setup),
+            Self::Schedule => builders::against_the_ideal(setup),
+            Self::S3Requests => s3_requests::run(setup),
+            Self::Growth => growth::run(setup),
             Self::DiffMemory => diff_memory::run(setup),
             Self::Stability => stability::run(setup),
             Self::Scan => scanning::run(setup),
@@ -118,6 +153,9 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args) -> Result<()> {
+    if args.engine {
+        return engine::run();
+    }
     if let Some(probe) = &args.probe {
         return planning::run_probe(probe);
     }

@@ -14,15 +14,32 @@ pub struct Cost {
 }
 
 pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, Cost)> {
-    let (cpu, start) = (cpu_seconds()?, Instant::now());
+    let (cpu, start) = (cpu_seconds(std::process::id())?, Instant::now());
     let value = work()?;
-    Ok((value, Cost { wall: start.elapsed().as_secs_f64(), cpu: cpu_seconds()? - cpu }))
+    Ok((
+        value,
+        Cost { wall: start.elapsed().as_secs_f64(), cpu: cpu_seconds(std::process::id())? - cpu },
+    ))
 }
 
-fn cpu_seconds() -> Result<f64> {
+/// Of a process and all its descendants, running or waited for.
+pub fn family_cpu_seconds(pid: u32) -> Result<f64> {
+    let mut seconds = cpu_seconds(pid)?;
+    for process in fs_err::read_dir("/proc")? {
+        let Ok(other) = process?.file_name().to_string_lossy().parse::<u32>() else { continue };
+        let status = std::fs::read_to_string(format!("/proc/{other}/status")).unwrap_or_default();
+        if status.contains(&format!("\nPPid:\t{pid}\n")) {
+            // One that ends meanwhile is missed, and was short.
+            seconds += family_cpu_seconds(other).unwrap_or(0.0);
+        }
+    }
+    Ok(seconds)
+}
+
+fn cpu_seconds(pid: u32) -> Result<f64> {
     const TICKS_PER_SECOND: f64 = 100.0;
-    let stat = fs_err::read_to_string("/proc/self/stat")?;
-    let (_, fields) = stat.rsplit_once(')').context("/proc/self/stat has no command name")?;
+    let stat = fs_err::read_to_string(format!("/proc/{pid}/stat"))?;
+    let (_, fields) = stat.rsplit_once(')').context("a process has no command name")?;
     // User and system time, then the same for children.
     let ticks = fields.split_whitespace().skip(11).take(4).map(str::parse::<f64>);
     Ok(ticks.sum::<Result<f64, _>>()? / TICKS_PER_SECOND)

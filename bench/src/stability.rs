@@ -1,7 +1,5 @@
 //! The stability report over a long history.
 
-use std::process::Command;
-
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
@@ -29,8 +27,7 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
         (setup.scaled(1000).max(2), setup.scaled(5000).next_multiple_of(PERIOD));
     let farm = LocalFarm::start(setup)?;
     eprintln!("writing a history of {builds} builds");
-    let mut psql = Command::new("psql");
-    output(psql.args(["-X", "-c", &history(builds, bundles), &farm.endpoint.database_url]))?;
+    crate::cluster::sql(&farm.endpoint.database_url, &history(builds, bundles))?;
 
     let seconds = Samples::take(setup.runs, || {
         let mut command = farm.product.command("report");

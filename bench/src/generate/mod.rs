@@ -2,6 +2,7 @@
 
 mod art;
 mod layout;
+mod prefabs;
 mod yaml;
 
 use std::collections::BTreeSet;
@@ -13,6 +14,7 @@ use bundlefarm_model::{
     Asset, AssetKey, AssetPath, AssetType, Digest, EdgeKind, FileRole, Graph, Guid, Reference,
     SourceFile,
 };
+pub use prefabs::{prefab_file, write_prefabs};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use rayon::prelude::*;
