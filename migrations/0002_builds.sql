@@ -57,6 +57,8 @@ CREATE TABLE build_rows (
     action_id bigint,
     -- Set once, so that a build keeps its digests whatever the cache holds later.
     run_id bigint,
+    -- The bytes of input along the longest chain of rows that starts with this one.
+    path_cost bigint NOT NULL DEFAULT 0,
     position integer NOT NULL,
     -- Which of the action's bundles this is.
     slot integer NOT NULL,
@@ -101,6 +103,7 @@ CREATE TABLE tasks (
     -- The build that asked first. Others may have joined it since.
     build_id bigint,
     cost bigint NOT NULL,
+    path_cost bigint NOT NULL DEFAULT 0,
     priority integer NOT NULL,
     level integer NOT NULL,
     -- Rises with each claim, and fences the holder of the one before.
@@ -129,7 +132,7 @@ CREATE TABLE tasks (
 );
 -- This is what makes identical actions in concurrent builds run once.
 CREATE UNIQUE INDEX ON tasks (action_id, kind) WHERE live;
-CREATE INDEX ON tasks (project_id, priority DESC, kind, level, cost DESC, id) WHERE state = 'ready';
+CREATE INDEX ON tasks (project_id, priority DESC, kind, level, path_cost DESC, id) WHERE state = 'ready';
 CREATE INDEX ON tasks (build_id) WHERE by_builder AND live;
 CREATE INDEX ON tasks (worker) WHERE state = 'running';
 

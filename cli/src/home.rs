@@ -41,6 +41,11 @@ impl Home {
         self.0.join("scratch")
     }
 
+    /// A worker's cache of sources.
+    pub fn sources(&self) -> PathBuf {
+        self.0.join("sources")
+    }
+
     /// Where builders run, and keep their import caches.
     pub fn workspaces(&self) -> PathBuf {
         self.0.join("workspaces")

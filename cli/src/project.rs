@@ -113,6 +113,7 @@ impl Project {
             cooked: args.cooked.clone(),
             chunk_lists: args.chunk_lists.clone(),
             exclude,
+            ..ScanOptions::default()
         };
         Ok(Self { name, root, locked: false, fingerprint: None, config, lock, lists, options })
     }
@@ -120,6 +121,10 @@ impl Project {
     /// Keeps an output folder inside the project from being bundled by the next build.
     pub fn leave_out(&mut self, folder: &Path) {
         self.options.exclude.push(folder.to_owned());
+    }
+
+    pub fn trust(&mut self, unchanged: std::sync::Arc<bundlefarm_scan::KnownFiles>) {
+        self.options.unchanged = unchanged;
     }
 
     pub fn scan(&self) -> Result<(Scan, Rules)> {

@@ -66,6 +66,8 @@ pub enum FarmError {
 
     #[error("there is no build {0}")]
     NoSuchBuild(BuildId),
+    #[error("build {0} has no snapshot: it was imported, or has been collected")]
+    NoSnapshot(BuildId),
     #[error("there is no worker {0}")]
     NoSuchWorker(bundlefarm_model::WorkerName),
     #[error("the project has no bundle with digest {0}")]
@@ -127,7 +129,10 @@ impl FarmError {
             Self::Client(status) => status.code(),
             Self::Report(error) => error.code(),
             Self::WrongSource(_) => Code::Aborted,
-            Self::NoSuchBuild(_) | Self::NoSuchWorker(_) | Self::NoSuchOutput(_) => Code::NotFound,
+            Self::NoSuchBuild(_)
+            | Self::NoSuchWorker(_)
+            | Self::NoSnapshot(_)
+            | Self::NoSuchOutput(_) => Code::NotFound,
             Self::OutputLost(_) => Code::DataLoss,
             Self::Superseded(_) | Self::NewerDatabase(_) => Code::FailedPrecondition,
         }

@@ -1,23 +1,27 @@
 //! Sources for a writer on a blocking thread: small ones fetched in batches, large ones streamed.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
+use std::sync::Arc;
 
 use bundlefarm_formats::Sources;
-use bundlefarm_model::{AssetPath, Digest, Entry};
+use bundlefarm_model::{Digest, Entry};
 use bundlefarm_store::{Location, PackWriter, Store, StoreError};
 use bytes::{Buf, Bytes};
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
+use tempfile::NamedTempFile;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::TaskError;
+use crate::{SourceCache, Worker};
 
 const BATCH_BYTES: u64 = 8 << 20;
 
 pub(crate) struct Feed {
     store: Store,
+    cache: Option<Arc<SourceCache>>,
     runtime: Handle,
     locations: HashMap<Digest, Location>,
     /// Everything that will be opened, in order, and how far that has come.
@@ -30,12 +34,22 @@ pub(crate) struct Feed {
 
 impl Feed {
     pub(crate) fn new(
-        store: Store,
+        worker: &Worker,
         expected: Vec<Digest>,
         locations: HashMap<Digest, Location>,
     ) -> Self {
         let (runtime, ended) = (Handle::current(), CancellationToken::new());
-        Self { store, runtime, locations, expected, position: 0, fetched: HashMap::new(), ended }
+        let (store, cache) = (worker.store.clone(), worker.options.cache.clone());
+        Self {
+            store,
+            cache,
+            runtime,
+            locations,
+            expected,
+            position: 0,
+            fetched: HashMap::new(),
+            ended,
+        }
     }
 
     fn small(&mut self, wanted: Location) -> Result<Bytes, StoreError> {
@@ -50,6 +64,7 @@ impl Feed {
             .expected
             .iter()
             .skip(self.position + 1)
+            .filter(|&&digest| !self.cache.as_ref().is_some_and(|cache| cache.holds(digest)))
             .filter_map(|digest| self.locations.get(digest));
         let mut bytes = wanted.size;
         let fitting =
@@ -78,6 +93,11 @@ impl Sources for Feed {
         let location = location
             .cloned()
             .ok_or_else(|| io::Error::other(TaskError::NoSource(entry.path.clone())))?;
+        // Only now, so that a hash gives no access to what another project left in the cache.
+        if let Some(cached) = self.cache.as_ref().and_then(|cache| cache.get(entry.digest)) {
+            return Ok(Box::new(cached));
+        }
+        let draft = self.cache.as_ref().and_then(|cache| cache.draft(entry.size));
         let pieces = if location.size <= PackWriter::MAX_MEMBER_BYTES {
             stream::iter([self.small(location)]).boxed()
         } else {
@@ -85,7 +105,9 @@ impl Sources for Feed {
         };
         Ok(Box::new(SourceReader {
             feed: self,
-            path: entry.path.clone(),
+            entry: entry.clone(),
+            draft,
+            missing: entry.size,
             pieces,
             piece: Bytes::new(),
         }))
@@ -94,9 +116,26 @@ impl Sources for Feed {
 
 struct SourceReader<'a> {
     feed: &'a Feed,
-    path: AssetPath,
+    entry: Entry,
+    /// A copy for the cache, and how many bytes it lacks.
+    draft: Option<NamedTempFile>,
+    missing: u64,
     pieces: BoxStream<'static, Result<Bytes, StoreError>>,
     piece: Bytes,
+}
+
+impl SourceReader<'_> {
+    /// The store gives the last piece only if the whole has the right hash.
+    fn receive(&mut self, piece: Bytes) {
+        self.draft.take_if(|draft| draft.write_all(&piece).is_err());
+        self.missing = self.missing.saturating_sub(piece.len() as u64);
+        if let Some((cache, draft)) =
+            self.feed.cache.as_ref().zip(self.draft.take_if(|_| self.missing == 0))
+        {
+            cache.keep(draft, self.entry.digest, self.entry.size);
+        }
+        self.piece = piece;
+    }
 }
 
 impl Read for SourceReader<'_> {
@@ -105,10 +144,10 @@ impl Read for SourceReader<'_> {
             let next =
                 self.feed.runtime.block_on(self.feed.ended.run_until_cancelled(self.pieces.next()));
             match next.ok_or_else(|| io::Error::other(TaskError::Ended))? {
-                Some(Ok(piece)) => self.piece = piece,
+                Some(Ok(piece)) => self.receive(piece),
                 Some(Err(error)) => {
                     return Err(io::Error::other(TaskError::Source {
-                        path: self.path.clone(),
+                        path: self.entry.path.clone(),
                         error,
                     }));
                 }

@@ -1,6 +1,7 @@
 //! Takes tasks, writes bundles and reports them. It knows no database.
 
 mod builder;
+mod cache;
 mod error;
 mod explain;
 mod feed;
@@ -16,6 +17,7 @@ pub use builder::Builders;
 use bundlefarm_model::{ProjectId, WorkerName};
 use bundlefarm_proto::{Connection, required, v1};
 use bundlefarm_store::Store;
+pub use cache::SourceCache;
 pub use error::WorkerError;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +33,7 @@ pub struct WorkerOptions {
     /// Holds bundles that are too large for memory while they are written.
     pub scratch: PathBuf,
     pub builders: Builders,
+    pub cache: Option<Arc<SourceCache>>,
 }
 
 pub struct Worker {

@@ -75,7 +75,7 @@ async fn write_all(
     let inputs: Vec<_> =
         actions.iter().flatten().flat_map(Action::inputs).map(|entry| entry.digest).collect();
     let locations = worker.session.locate(project, &inputs).await?;
-    let mut feed = Feed::new(worker.store.clone(), inputs, locations);
+    let mut feed = Feed::new(worker, inputs, locations);
     let (worker, tasks) = (worker.clone(), tasks.to_vec());
     let writing = tokio::task::spawn_blocking(move || {
         let write = |(held, action): (&HeldTask, Result<Action, _>)| {

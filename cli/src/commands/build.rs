@@ -5,6 +5,7 @@ use bundlefarm_proto::v1;
 use tokio::task::spawn_blocking;
 
 use super::Global;
+use crate::changelist::ChangelistArgs;
 use crate::client::{Client, Fetched, Submission};
 use crate::failure::{Exit, Failure, Result};
 use crate::gates::{GateArgs, LabelArgs};
@@ -48,6 +49,8 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["out", "gates"])]
     detach: bool,
     #[command(flatten)]
+    changelist: ChangelistArgs,
+    #[command(flatten)]
     labels: LabelArgs,
     #[command(flatten)]
     gates: GateArgs,
@@ -79,11 +82,14 @@ impl Args {
             labels: Some(self.labels.labels()),
         };
 
+        let changelist = self.changelist.load(&mut project, global.farm.connect()).await?;
         let progress = Progress::new();
         progress.step("scanning");
         let scanning = async {
             let scanned = spawn_blocking(move || {
-                project.scan_for_build().and_then(|(scan, rules)| Submission::new(scan, &rules))
+                let (scan, rules) = project.scan_for_build()?;
+                changelist.map_or(Ok(()), |changelist| changelist.check(&scan.graph))?;
+                Submission::new(scan, &rules)
             });
             scanned.await?.inspect(|_| progress.step("starting the farm"))
         };

@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 use bundlefarm_model::{Config, WorkerName};
 use bundlefarm_proto::Connection;
 use bundlefarm_store::Store;
-use bundlefarm_worker::{Builders, Worker, WorkerOptions};
+use bundlefarm_worker::{Builders, SourceCache, Worker, WorkerOptions};
+use bytesize::ByteSize;
 use tokio_util::sync::CancellationToken;
 
 use super::Global;
@@ -12,6 +13,7 @@ use crate::failure::{Exit, Failure, Result};
 use crate::home::Home;
 use crate::service::stop_signal;
 
+const DEFAULT_CACHE_BYTES: u64 = 10 << 30;
 /// Workers are often started together with their coordinator.
 const START_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -30,6 +32,9 @@ pub struct Args {
     /// A file with the [builder.NAME] tables of the engines that this worker has
     #[arg(long, value_name = "FILE", env = "BUNDLEFARM_WORKER_CONFIG")]
     config: Option<PathBuf>,
+    /// Disk to keep fetched sources on [default: 10 GiB, or 0 with a file:// store]
+    #[arg(long, value_name = "SIZE", env = "BUNDLEFARM_CACHE_SIZE")]
+    cache_size: Option<ByteSize>,
 }
 
 impl Args {
@@ -46,7 +51,12 @@ impl Args {
             }
         };
         let cores = std::thread::available_parallelism().map_or(2, usize::from);
+        let usual = if self.store.starts_with("file:") { 0 } else { DEFAULT_CACHE_BYTES };
+        let (limit, folder) =
+            (self.cache_size.map_or(usual, |size| size.0), Home::find()?.sources());
+        let cache = (limit > 0).then(|| SourceCache::open(folder, limit)).transpose()?;
         let options = WorkerOptions {
+            cache: cache.map(Into::into),
             name,
             jobs: self.jobs.map_or(cores, usize::from),
             scratch: Home::find()?.scratch(),

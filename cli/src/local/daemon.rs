@@ -158,6 +158,7 @@ fn worker_options(home: &Home) -> Result<Vec<WorkerOptions>> {
             name: format!("local-{number}").parse()?,
             jobs,
             scratch: home.scratch(),
+            cache: None,
             builders: Builders {
                 accept_project_commands: true,
                 folder: home.workspaces(),

@@ -28,6 +28,7 @@ mod observability;
 mod planning;
 mod queue;
 mod releases;
+mod scale;
 mod stability;
 mod tls;
 mod unityfs;

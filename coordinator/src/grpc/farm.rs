@@ -30,6 +30,7 @@ impl FarmService for FarmApi {
     type SubmitStream = Messages<v1::SubmitResponse>;
     type WatchBuildStream = Messages<v1::WatchBuildResponse>;
     type ListBundlesStream = Messages<v1::ListBundlesResponse>;
+    type GetSnapshotStream = Messages<v1::GetSnapshotResponse>;
     type DownloadStream = Messages<v1::DownloadResponse>;
 
     async fn submit(
@@ -129,6 +130,17 @@ impl FarmService for FarmApi {
             Ok(v1::VerifyBuildResponse { bundles: bundles as u32 })
         })
         .await
+    }
+
+    async fn get_snapshot(
+        &self,
+        request: Request<v1::GetSnapshotRequest>,
+    ) -> Reply<Self::GetSnapshotStream> {
+        let caller = Caller::of(&request);
+        streamed(&self.farm, |farm, outbox| async move {
+            let (build, _) = caller.build(&farm.pool, &request.get_ref().build_id).await?;
+            intake::send_snapshot(&farm.pool, build, outbox).await
+        })
     }
 
     async fn download(&self, request: Request<v1::DownloadRequest>) -> Reply<Self::DownloadStream> {

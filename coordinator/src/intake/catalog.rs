@@ -73,6 +73,7 @@ pub(super) async fn store(
         action: actions[&schedule.actions[row.action].key],
         slot: row.slot as i32,
         level: row.level as i32,
+        cost: schedule.actions[row.action].cost,
         waits_for: row.waits_for.clone(),
     };
     Ok(schedule.rows.iter().map(row).collect())

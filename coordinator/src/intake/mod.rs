@@ -8,3 +8,4 @@ mod snapshot;
 
 pub(crate) use builders::BuilderUse;
 pub(crate) use conversation::submit;
+pub(crate) use snapshot::send as send_snapshot;

@@ -4,11 +4,14 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::Range;
 
-use bundlefarm_model::{AssetIndex, Digest, FileRole, Graph, ProjectId};
+use bundlefarm_model::{AssetIndex, BuildId, Digest, FileRole, Graph, ProjectId};
+use bundlefarm_proto::v1;
+use prost::Message;
 use sqlx::{PgConnection, PgPool};
 
 use crate::database::{BATCH_ROWS, bytea, column, ids_by_digest, signed, storable};
-use crate::error::Result;
+use crate::error::{FarmError, Result};
+use crate::grpc::Outbox;
 
 const SEGMENTS_PER_STATEMENT: usize = 64;
 
@@ -38,6 +41,28 @@ pub(super) async fn segment_bodies(
     .fetch_all(pool)
     .await?;
     Ok(rows.into_iter().map(|(digest, body)| (Digest(digest), body)).collect())
+}
+
+pub(crate) async fn send(
+    pool: &PgPool,
+    build: BuildId,
+    outbox: Outbox<v1::GetSnapshotResponse>,
+) -> Result<()> {
+    let ids = sqlx::query_scalar(
+        "SELECT segment_ids FROM snapshots WHERE id = (SELECT snapshot_id FROM builds WHERE id = $1)",
+    );
+    let ids: Option<Vec<i64>> = ids.bind(build.0).fetch_optional(pool).await?;
+    for batch in ids.ok_or(FarmError::NoSnapshot(build))?.chunks(SEGMENTS_PER_STATEMENT) {
+        let bodies = sqlx::query_scalar("SELECT body FROM segments WHERE id = ANY($1)").bind(batch);
+        let bodies: Vec<Vec<u8>> = bodies.fetch_all(pool).await?;
+        for body in bodies {
+            let segment = v1::Segment::decode(body.as_slice());
+            let segment =
+                segment.map_err(|_| FarmError::Protocol("a segment cannot be decoded"))?;
+            outbox.send(v1::GetSnapshotResponse { segment: Some(segment) }).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Returns the snapshot's id. The caller holds the project's intake lock.

@@ -106,7 +106,7 @@ async fn candidates(
              AND (avoid_too IS DISTINCT FROM $1 OR (
                  SELECT count(*) FROM workers w WHERE w.live_until > now() AND NOT w.draining
                      AND w.offers && t.tools AND w.name NOT IN (t.avoid_worker, t.avoid_too)) = 0)
-         ORDER BY priority DESC, kind, level, cost DESC, id
+         ORDER BY priority DESC, kind, level, path_cost DESC, id
          LIMIT $4 FOR NO KEY UPDATE OF t SKIP LOCKED",
     );
     let query = query.bind(&worker.name).bind(&worker.offers).bind(&worker.offered_by_others);

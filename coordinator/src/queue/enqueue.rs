@@ -6,7 +6,7 @@ use bundlefarm_model::{BuildId, BundleState, Digest, Platform, ProjectId, Verify
 use sqlx::PgPool;
 
 use super::change::Change;
-use crate::database::{BATCH_ROWS, column, storable};
+use crate::database::{BATCH_ROWS, column, signed, storable};
 use crate::error::Result;
 use crate::intake::BuilderUse;
 use crate::labels::Labels;
@@ -30,6 +30,7 @@ pub(crate) struct NewRow {
     pub action: i64,
     pub slot: i32,
     pub level: i32,
+    pub cost: u64,
     /// Positions in the same build.
     pub waits_for: Vec<usize>,
 }
@@ -40,6 +41,7 @@ struct Row<'a> {
     cached_run: Option<i64>,
     verify: bool,
     blockers: i32,
+    path_cost: u64,
     dependants: Vec<String>,
 }
 
@@ -82,10 +84,10 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
     }
     for batch in rows.chunks(BATCH_ROWS) {
         sqlx::query(
-            "INSERT INTO build_rows (build_id, position, layout_id, action_id, slot, level, run_id, verify, blockers, state, cached, dependants)
-             SELECT $1, position, layout, action, slot, level, run, verify, blockers, state, run IS NOT NULL, string_to_array(dependants, ',')::int4[]
-             FROM unnest($2::int4[], $3::int8[], $4::int8[], $5::int4[], $6::int4[], $7::int8[], $8::bool[], $9::int4[], $10::text[], $11::text[])
-                 AS new (position, layout, action, slot, level, run, verify, blockers, state, dependants)",
+            "INSERT INTO build_rows (build_id, position, layout_id, action_id, slot, level, run_id, verify, blockers, state, cached, dependants, path_cost)
+             SELECT $1, position, layout, action, slot, level, run, verify, blockers, state, run IS NOT NULL, string_to_array(dependants, ',')::int4[], path_cost
+             FROM unnest($2::int4[], $3::int8[], $4::int8[], $5::int4[], $6::int4[], $7::int8[], $8::bool[], $9::int4[], $10::text[], $11::text[], $12::int8[])
+                 AS new (position, layout, action, slot, level, run, verify, blockers, state, dependants, path_cost)",
         )
         .bind(id)
         .bind(column(batch, |row| row.position))
@@ -98,6 +100,7 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
         .bind(column(batch, |row| row.blockers))
         .bind(column(batch, |row| row.state().as_str()))
         .bind(column(batch, |row| row.dependants.join(",")))
+        .bind(column(batch, |row| signed(row.path_cost)))
         .execute(&mut *change.db)
         .await?;
     }
@@ -136,14 +139,26 @@ async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild) -> Result<V
             VerifyMode::All => true,
             VerifyMode::Off | VerifyMode::Sample(_) => false,
         };
-        Row { new, position, cached_run, verify, blockers: 0, dependants: Vec::new() }
+        Row {
+            new,
+            position,
+            cached_run,
+            verify,
+            blockers: 0,
+            path_cost: new.cost,
+            dependants: Vec::new(),
+        }
     };
     let mut rows: Vec<Row> = (0..).zip(&build.rows).map(row).collect();
-    for (position, new) in build.rows.iter().enumerate() {
+    let mut users_first: Vec<_> = build.rows.iter().enumerate().collect();
+    users_first.sort_by_key(|(_, new)| std::cmp::Reverse(new.level));
+    for (position, new) in users_first {
         for &dependency in &new.waits_for {
             if rows[position].cached_run.is_none() && rows[dependency].cached_run.is_none() {
                 rows[position].blockers += 1;
                 rows[dependency].dependants.push(position.to_string());
+                let through = rows[position].path_cost.saturating_add(build.rows[dependency].cost);
+                rows[dependency].path_cost = rows[dependency].path_cost.max(through);
             }
         }
     }

@@ -107,6 +107,10 @@ impl Content {
         Ok(())
     }
 
+    pub fn is_all_read(&self) -> bool {
+        self.at_end
+    }
+
     /// Hashes what the parser left unread, and returns the digest and size of all that was read.
     pub fn finish(&mut self) -> io::Result<(Digest, u64)> {
         while !self.at_end {

@@ -18,9 +18,13 @@ mod unity;
 mod unreal;
 mod walk;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use bundlefarm_model::{AssetPath, EdgeKind, Engine, EngineSettings, Graph, LineEnds, Platform};
+use bundlefarm_model::{
+    AssetPath, Digest, EdgeKind, Engine, EngineSettings, Graph, LineEnds, Platform,
+};
 
 pub use crate::cache::SETTLING_TIME;
 pub use crate::error::ScanError;
@@ -40,7 +44,11 @@ pub struct ScanOptions {
     pub cooked: Option<PathBuf>,
     /// A folder of the Unreal cooker's `pakchunk<N>.txt` lists, if they are not in its output.
     pub chunk_lists: Option<PathBuf>,
+    pub unchanged: Arc<KnownFiles>,
 }
+
+/// Digests and sizes on the user's word. Of such a file, only what its parser needs is read.
+pub type KnownFiles = HashMap<AssetPath, (Digest, u64)>;
 
 #[derive(Debug, Clone)]
 pub struct Scan {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bundlefarm_model::{AssetPath, Digest, Engine, FileRole, LineEnds, SourceFile};
 use rayon::prelude::*;
@@ -13,12 +14,13 @@ use crate::cache::{RecordId, StatCache};
 use crate::content::Content;
 use crate::error::ParseError;
 use crate::walk::{self, FileEntry, Filter, Tree};
-use crate::{ScanError, ScanOptions};
+use crate::{KnownFiles, ScanError, ScanOptions};
 
 pub(crate) struct Project {
     pub locations: Locations,
     exclude: Vec<PathBuf>,
     cache: Option<StatCache>,
+    unchanged: Arc<KnownFiles>,
     pub files_read: usize,
     pub files_spared: usize,
     /// Of each text file that was read or spared.
@@ -80,6 +82,7 @@ impl Project {
             locations: Locations { root, elsewhere: None },
             exclude: exclude.filter_map(|path| fs::canonicalize(path).ok()).collect(),
             cache: options.cache_file.as_ref().map(|file| StatCache::load(file, engine)),
+            unchanged: options.unchanged.clone(),
             files_read: 0,
             files_spared: 0,
             line_ends: Vec::new(),
@@ -131,8 +134,12 @@ impl Project {
             {
                 return (Ok(scanned), Origin::Cache(record));
             }
-            let result = read_file(&self.locations, file, &parse).map_err(Box::new);
-            let body = cache.and_then(|cache| cache.encode(file.stamp, result.as_ref().ok()?));
+            let known = self.unchanged.get(&file.path).filter(|known| known.1 == file.stamp.size);
+            let result = read_file(&self.locations, file, known.copied(), &parse).map_err(Box::new);
+            // A later scan must not take somebody's word for a hash.
+            let body = cache
+                .filter(|_| known.is_none())
+                .and_then(|cache| cache.encode(file.stamp, result.as_ref().ok()?));
             (result, Origin::Disk(body))
         });
         let (results, origins): (Vec<_>, Vec<_>) = outcomes.unzip();
@@ -167,6 +174,7 @@ impl Project {
 fn read_file<T>(
     locations: &Locations,
     file: &FileEntry,
+    known: Option<(Digest, u64)>,
     parse: impl Fn(&AssetPath, &mut Content) -> Result<T, ParseError>,
 ) -> Result<Scanned<T>, ScanError> {
     let location = locations.of(&file.path);
@@ -174,7 +182,8 @@ fn read_file<T>(
         let mut content = Content::open(&location, file.stamp.size)?;
         let lfs_pointer = content.is_lfs_pointer();
         let parsed = parse(&file.path, &mut content)?;
-        let (digest, size) = content.finish()?;
+        let (digest, size) =
+            known.filter(|_| !content.is_all_read()).map_or_else(|| content.finish(), Ok)?;
         Ok(Scanned { digest, size, lfs_pointer, line_ends: content.line_ends.found(), parsed })
     };
     read().map_err(|error| match error {

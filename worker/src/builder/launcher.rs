@@ -112,7 +112,7 @@ impl Launcher<'_> {
         let digests: Vec<_> = entries.iter().map(|entry| entry.digest).collect();
         let locating = self.worker.session.locate(self.project, &digests);
         let locations = Handle::current().block_on(locating)?;
-        let mut feed = Feed::new(self.worker.store.clone(), digests, locations);
+        let mut feed = Feed::new(self.worker, digests, locations);
         feed.ended = self.stop.clone();
         for entry in entries {
             layout.write(project, entry, feed.open(entry)?, conditions)?;

@@ -112,7 +112,7 @@ impl Batch {
                  WHERE id = (SELECT launch_id FROM runs WHERE id = t.first_run_id) OFFSET 0) first ON true
              WHERE t.by_builder AND t.live AND t.state <> 'running' AND t.build_id = $1
                  AND (SELECT builder FROM actions WHERE id = t.action_id) = $2
-             ORDER BY t.attempt, t.level, t.cost DESC, t.id",
+             ORDER BY t.attempt, t.level, t.path_cost DESC, t.id",
         )
         .bind(self.build_id)
         .bind(&self.builder)

@@ -1,0 +1,117 @@
+//! `build --from ID --changes FILE`: a checkout that is an earlier build's but for some files.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bundlefarm_model::{Asset, AssetPath, BuildId, ConfigError, FileRole, Graph};
+use bundlefarm_proto::{required, v1};
+use bundlefarm_scan::KnownFiles;
+
+use crate::client::Client;
+use crate::failure::{Failure, Result};
+use crate::project::{Project, read};
+
+#[derive(Debug, clap::Args)]
+pub struct ChangelistArgs {
+    /// Take the hashes of files that --changes does not list from this build
+    #[arg(long, value_name = "ID", requires = "changes")]
+    from: Option<BuildId>,
+    /// The paths that were edited, added or removed since that build, one a line
+    #[arg(long, value_name = "FILE", requires = "from")]
+    changes: Option<PathBuf>,
+}
+
+pub struct Changelist {
+    from: BuildId,
+    file: PathBuf,
+    listed: HashSet<String>,
+    base: Vec<Asset>,
+}
+
+impl ChangelistArgs {
+    pub async fn load(
+        &self,
+        project: &mut Project,
+        connect: impl Future<Output = Result<Client>>,
+    ) -> Result<Option<Changelist>> {
+        let Some((from, file)) = self.from.zip(self.changes.clone()) else { return Ok(None) };
+        let listed = read(&file, |text| parse(text, &project.root))?;
+        let client = connect.await?;
+        let owner = client.build(from).await?.project;
+        if owner != project.name.as_str() {
+            let name = &project.name;
+            return Err(Failure::bad_input(format_args!(
+                "build {from} is of {owner:?}, not {name:?}"
+            )));
+        }
+        let request = v1::GetSnapshotRequest { build_id: from.to_string() };
+        let (mut segments, mut base) =
+            (client.rpc().get_snapshot(request).await?.into_inner(), vec![]);
+        while let Some(answer) = segments.message().await? {
+            for asset in required(answer.segment, "segment")?.assets {
+                base.push(asset.try_into()?);
+            }
+        }
+        project.leave_out(&file);
+        let changelist = Changelist { from, file, listed, base };
+        project.trust(changelist.unchanged());
+        Ok(Some(changelist))
+    }
+}
+
+/// Takes bare paths, and the lines of `git diff --name-status`.
+fn parse(text: &str, root: &Path) -> Result<HashSet<String>, ConfigError> {
+    let (mut listed, root) = (HashSet::new(), root.to_string_lossy().replace('\\', "/") + "/");
+    for (line, entry) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        let fields: Vec<_> = entry.trim().split('\t').collect();
+        for field in fields.iter().skip(usize::from(fields.len() > 1)) {
+            let path = field.trim().trim_matches('"').replace('\\', "/");
+            let path = path.strip_prefix(&root).unwrap_or(&path);
+            let path = path.trim_start_matches("./").trim_end_matches('/');
+            if !path.is_empty() && !path.starts_with('#') {
+                let wrong = |error| ConfigError {
+                    line,
+                    problem: format!("{error}; paths start in the project"),
+                };
+                listed.insert(AssetPath::new(path).map_err(wrong)?.as_str().to_lowercase());
+            }
+        }
+    }
+    Ok(listed)
+}
+
+impl Changelist {
+    /// A folder stands for all that is in it.
+    fn lists(&self, path: &AssetPath) -> bool {
+        let path = path.as_str().to_lowercase();
+        let folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
+        folders.chain([path.as_str()]).any(|path| self.listed.contains(path))
+    }
+
+    /// Cooked and imported files are in no changelist, so they are always read.
+    fn unchanged(&self) -> Arc<KnownFiles> {
+        let files = self.base.iter().flat_map(|asset| asset.files_of(FileRole::Source));
+        let unlisted = files.filter(|file| !self.lists(&file.path));
+        Arc::new(unlisted.map(|file| (file.path.clone(), (file.digest, file.size))).collect())
+    }
+
+    /// A list that is seen to miss one change may miss others, which would be stale cache hits.
+    pub fn check(&self, graph: &Graph) -> Result<()> {
+        let unlisted = |assets: &'_ [Asset]| -> HashMap<AssetPath, _> {
+            let assets = assets.iter().filter(|asset| asset.ships && !self.lists(&asset.path));
+            let files = assets.flat_map(|asset| &asset.files);
+            let files =
+                files.filter(|file| file.role != FileRole::Payload && !self.lists(&file.path));
+            files.map(|file| (file.path.clone(), file.digest)).collect()
+        };
+        let (before, now) = (unlisted(&self.base), unlisted(graph.assets()));
+        let differing =
+            before.keys().chain(now.keys()).filter(|path| before.get(*path) != now.get(*path));
+        let Some(path) = differing.min() else { return Ok(()) };
+        let (from, file) = (self.from, self.file.display());
+        Err(Failure::bad_input(format_args!(
+            "{path} is not as in build {from}, but {file} does not list it"
+        )))
+    }
+}

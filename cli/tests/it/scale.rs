@@ -1,0 +1,97 @@
+//! What keeps the cost of a build in step with the change.
+
+use crate::support::*;
+
+const MIB: usize = 1 << 20;
+
+#[test]
+fn a_changelist_gives_the_bytes_of_a_full_scan_without_hashing_the_rest() {
+    let sandbox = Sandbox::with_database();
+    let project = sandbox.copy_example("game");
+    sandbox.write("game/Assets/StreamingAssets/film.bin", noise(1, MIB));
+    sandbox.json(&["build", "game"]);
+
+    let hero = project.join("Assets/Art/Hero.png");
+    write(&hero, [std::fs::read(&hero).unwrap(), vec![0]].concat());
+    sandbox.write("game/Assets/StreamingAssets/new é.txt", "new");
+    let build = ["build", "game", "--from", "1", "--changes", "changes", "--out", "quick"];
+    sandbox.write("changes", "Assets/Art/Hero.png\n");
+    sandbox.run(&build).fails(2, &["new é.txt", "build 1", "does not list it"]);
+
+    let saved =
+        "\u{feff}M\t.\\assets\\Art\\Hero.png\r\n\r\nA\t\"Assets/StreamingAssets/new é.txt\"\r\n";
+    sandbox.write("changes", saved);
+    // Only a scan that hashed the whole file could see this.
+    sandbox
+        .write("game/Assets/StreamingAssets/film.bin", [noise(1, MIB - 8), noise(2, 8)].concat());
+    std::thread::sleep(bundlefarm_scan::SETTLING_TIME);
+    assert_eq!(sandbox.json(&build)["uploaded"]["files"], 2);
+    assert_eq!(
+        sandbox.json(&["build", "game"])["uploaded"]["files"],
+        1,
+        "a guess reached the stat cache"
+    );
+    sandbox.write("game/Assets/StreamingAssets/film.bin", noise(1, MIB));
+    sandbox.json(&["build", "game", "--out", "full"]);
+    assert!(files_in(&sandbox.path("quick")) == files_in(&sandbox.path("full")));
+
+    sandbox.write("other/file", "");
+    sandbox
+        .run(&["build", "other", "--from", "1", "--changes", "changes"])
+        .fails(2, &["not \"other\""]);
+}
+
+#[test]
+fn a_fresh_checkout_uploads_nothing_that_the_farm_has() {
+    let sandbox = Sandbox::with_database();
+    sandbox.copy_example("one/game");
+    sandbox.json(&["build", "one/game"]);
+    sandbox.copy_example("two/game");
+    sandbox.write("two/game/bundlefarm.toml", "compression = 'zstd'");
+    let build = sandbox.json(&["build", "two/game"]);
+    assert_eq!((&build["cached"], &build["uploaded"]["files"]), (&0.into(), &0.into()));
+}
+
+#[test]
+fn a_worker_reads_a_source_from_the_store_once() {
+    let cluster = Cluster::new();
+    cluster.write("game/art/large", noise(1, 9 * MIB));
+    cluster.write("game/art/small", "small");
+    let _worker = cluster.worker_with("one", &["--cache-size", "1 GiB"]);
+    cluster.json(&["build", "game", "--verify", "off"]);
+    for key in files_in(&cluster.path("store")).keys().filter(|key| key.contains("sources")) {
+        std::fs::remove_file(cluster.path("store").join(key)).unwrap();
+    }
+    assert_eq!(cluster.json(&["verify", "1"])["bundles"][0]["verdict"], "reproducible");
+}
+
+#[test]
+fn within_a_level_the_longest_path_starts_first() {
+    let cluster = Cluster::new();
+    linked_prefabs(&cluster.path("game"), &[("big", &[]), ("small", &[]), ("huge", &["small"])]);
+    for (name, size) in [("big", 5 * MIB), ("huge", 6 * MIB)] {
+        let file = cluster.path(&format!("game/Assets/{name}.prefab"));
+        write(&file, std::fs::read_to_string(&file).unwrap() + &"# padding\n".repeat(size / 10));
+    }
+    cluster.submit(&["game"]);
+    assert_eq!(HandWorker::assets(&cluster.by_hand("one").claim()), ["Assets/small.prefab"]);
+}
+
+#[test]
+fn a_hotfix_passes_a_nightly_and_equal_projects_share_the_workers() {
+    let cluster = Cluster::new();
+    for project in ["nightly", "other", "hotfix"] {
+        for number in 0..3 {
+            cluster.write(&format!("{project}/{project}-{number}/file"), noise(number, 5 * MIB));
+        }
+    }
+    cluster.submit(&["nightly"]);
+    cluster.submit(&["other"]);
+    cluster.submit(&["hotfix", "--priority", "1"]);
+    let mut worker = cluster.by_hand("one");
+    let mut next = || HandWorker::assets(&worker.claim())[0].split('-').next().unwrap().to_owned();
+    assert_eq!([next(), next(), next()], ["hotfix"; 3]);
+    for _ in 0..3 {
+        assert_ne!(next(), next());
+    }
+}

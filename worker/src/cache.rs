@@ -1,0 +1,152 @@
+//! A bounded folder of sources that were fetched before. It only ever saves a download: content is
+//! checked as it is read, and a failure to keep some is no error.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Read, Seek};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bundlefarm_model::Digest;
+use tempfile::NamedTempFile;
+
+/// What the smallest file takes on disk.
+const BLOCK_BYTES: u64 = 4096;
+
+pub struct SourceCache {
+    folder: PathBuf,
+    limit: u64,
+    index: Mutex<Index>,
+}
+
+#[derive(Default)]
+struct Index {
+    /// When each was last used, and its size.
+    files: HashMap<Digest, (u64, u64)>,
+    by_use: BTreeMap<u64, Digest>,
+    clock: u64,
+    bytes: u64,
+}
+
+impl Index {
+    fn remove(&mut self, digest: Digest) {
+        if let Some((used, size)) = self.files.remove(&digest) {
+            self.by_use.remove(&used);
+            self.bytes -= size;
+        }
+    }
+
+    fn touch(&mut self, digest: Digest, size: u64) {
+        self.remove(digest);
+        let size = size.next_multiple_of(BLOCK_BYTES).max(BLOCK_BYTES);
+        self.clock += 1;
+        self.bytes += size;
+        self.files.insert(digest, (self.clock, size));
+        self.by_use.insert(self.clock, digest);
+    }
+}
+
+impl std::fmt::Debug for SourceCache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.folder.fmt(f)
+    }
+}
+
+impl SourceCache {
+    /// Takes over what an earlier worker left in the folder, and clears away its drafts.
+    pub fn open(folder: PathBuf, limit: u64) -> io::Result<Self> {
+        fs_err::create_dir_all(&folder)?;
+        let mut found = Vec::new();
+        for entry in fs_err::read_dir(&folder)? {
+            let entry = entry?;
+            match (entry.file_name().to_string_lossy().parse::<Digest>(), entry.metadata()) {
+                (Ok(digest), Ok(file)) => found.push((file.modified()?, digest, file.len())),
+                _ => drop(std::fs::remove_file(entry.path())),
+            }
+        }
+        found.sort_unstable();
+        let cache = Self { folder, limit, index: Mutex::default() };
+        found.into_iter().for_each(|(_, digest, size)| cache.note(digest, size));
+        Ok(cache)
+    }
+
+    fn index(&self) -> MutexGuard<'_, Index> {
+        self.index.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn file(&self, digest: Digest) -> PathBuf {
+        self.folder.join(digest.to_string())
+    }
+
+    /// Records a use, and evicts the least recently used.
+    fn note(&self, digest: Digest, size: u64) {
+        let mut index = self.index();
+        index.touch(digest, size);
+        while index.bytes > self.limit
+            && let Some((_, &oldest)) = index.by_use.first_key_value()
+        {
+            index.remove(oldest);
+            let _ = std::fs::remove_file(self.file(oldest));
+        }
+    }
+
+    pub(crate) fn holds(&self, digest: Digest) -> bool {
+        self.index().files.contains_key(&digest)
+    }
+
+    /// Only if it is there and whole.
+    pub(crate) fn get(&self, digest: Digest) -> Option<impl Read + use<>> {
+        self.holds(digest).then_some(())?;
+        let checked = || {
+            let (mut file, mut hasher) =
+                (std::fs::File::open(self.file(digest)).ok()?, blake3::Hasher::new());
+            hasher.update_reader(&file).ok()?;
+            (Digest::from(hasher.finalize()) == digest && file.rewind().is_ok())
+                .then_some((file, hasher.count()))
+        };
+        let found = checked();
+        match &found {
+            Some((_, size)) => self.note(digest, *size),
+            None => self.index().remove(digest),
+        }
+        found.map(|(file, _)| file)
+    }
+
+    /// A file to fill and [`keep`](Self::keep), unless the source would crowd out most others.
+    pub(crate) fn draft(&self, size: u64) -> Option<NamedTempFile> {
+        (size <= self.limit / 2).then(|| NamedTempFile::new_in(&self.folder).ok())?
+    }
+
+    pub(crate) fn keep(&self, draft: NamedTempFile, digest: Digest, size: u64) {
+        if draft.persist(self.file(digest)).is_ok() {
+            self.note(digest, size);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn it_keeps_the_most_recently_used_within_its_limit_and_serves_nothing_damaged() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || SourceCache::open(folder.path().to_owned(), 3 * BLOCK_BYTES).unwrap();
+        let (cache, digest) = (open(), |text: &str| Digest::of(text.as_bytes()));
+        for text in ["a", "b", "c", "d"] {
+            let mut draft = cache.draft(1).unwrap();
+            draft.write_all(text.as_bytes()).unwrap();
+            cache.keep(draft, digest(text), 1);
+            assert!(cache.get(digest("a")).is_some());
+        }
+        assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+        std::fs::write(cache.file(digest("c")), "x").unwrap();
+        let cache = open();
+        let read = |text| cache.get(digest(text)).map(|file| io::read_to_string(file).unwrap());
+        assert_eq!(
+            ["a", "b", "c", "d"].map(read),
+            [Some("a".into()), None, None, Some("d".into())]
+        );
+    }
+}
