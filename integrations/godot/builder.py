@@ -11,14 +11,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-# Godot 3 imports only on the way to an export, so it is given one that holds nothing.
-EMPTY_PRESET = """[preset.0]
+# Godot 3 imports only on the way to an export, and crashes on one that holds no file.
+SMALLEST_PRESET = """[preset.0]
 name="import"
 platform="Linux/X11"
 runnable=false
 export_filter="resources"
 export_files=PoolStringArray()
-include_filter=""
+include_filter="project.godot"
 exclude_filter=""
 patch_list=PoolStringArray()
 [preset.0.options]
@@ -37,7 +37,7 @@ def is_godot_3() -> bool:
 
 def import_project(godot: str, scratch: Path) -> None:
     if is_godot_3():
-        Path("export_presets.cfg").write_text(EMPTY_PRESET, encoding="utf-8")
+        Path("export_presets.cfg").write_text(SMALLEST_PRESET, encoding="utf-8")
         arguments = ["--no-window", "--export-pack", "import", str(scratch / "unused.pck")]
     else:
         arguments = ["--headless", "--import"]
