@@ -86,7 +86,8 @@ CREATE INDEX ON history_moves (track_id, build_id);
 CREATE FUNCTION track_stability(track bigint, first_build bigint)
 RETURNS TABLE (name text, verdict text, size bigint, builds bigint, changes bigint,
     changes_without_input bigint, wasted_bytes bigint, moves bigint)
-LANGUAGE sql STABLE AS $$
+-- The planner expects few versions, and would sort them to group them.
+LANGUAGE sql STABLE SET enable_sort = off SET work_mem = '64MB' SET jit = off AS $$
     WITH whole AS MATERIALIZED (
         SELECT ARRAY(
             SELECT build_id FROM history_builds

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use bundlefarm_formats::find_bundles_with_layout;
-use bundlefarm_model::{Platform, ProjectName};
+use bundlefarm_formats::{Found, find_bundles_with_layout};
+use bundlefarm_model::{AssetPath, Platform, ProjectName};
 use bundlefarm_proto::v1;
 use tokio::task::block_in_place;
 
@@ -45,7 +45,8 @@ impl Args {
         self.gates.prepare()?;
         let progress = Progress::new();
         progress.step("reading the bundles");
-        let found = block_in_place(|| find_bundles_with_layout(&self.dir, self.layout.as_deref()))?;
+        let mut found = block_in_place(|| find_bundles_with_layout(&self.dir, self.layout.as_deref()))?;
+        self.leave_out_reports(&mut found)?;
         if found.bundles.is_empty() {
             return Err(Failure::bad_input(format_args!(
                 "{} holds no bundles",
@@ -70,5 +71,16 @@ impl Args {
         }
         progress.clear();
         self.gates.conclude(&client, &mut report, global.json, self.allow_unstable).await
+    }
+
+    /// `--junit` and `--summary` may point into the folder.
+    fn leave_out_reports(&self, found: &mut Found) -> Result<()> {
+        let folder = fs_err::canonicalize(&self.dir)?;
+        for report in self.gates.files().filter_map(|file| file.canonicalize().ok()) {
+            let is_other = |file: &AssetPath| folder.join(file.as_str()) != report;
+            found.bundles.retain(|bundle| bundle.files.iter().all(is_other));
+            found.other_files.retain(is_other);
+        }
+        Ok(())
     }
 }

@@ -78,9 +78,10 @@ fn an_unstable_import_is_a_failed_test_whatever_its_name() {
         sandbox.line(&format!("import out --project game --revision 7 --junit j.xml {options}"))
     };
     import("at 2026-03-09 ]]> ```", "--json").exits(0);
-    import("at 2026-03-10 ]]> ```", "--summary s.md").exits(3);
+    import("at 2026-03-10 ]]> ```", "--summary out/s.md").exits(3);
     assert_eq!(failed_cases(&read(&sandbox, "j.xml")), [name]);
-    let summary = read(&sandbox, "s.md");
+    let summary = read(&sandbox, "out/s.md");
+    std::fs::remove_file(sandbox.path("out/s.md")).unwrap();
     assert!(summary.contains("#### &lt;b&gt;&amp;\"\\|\\[x\\](y)@\u{2060}all.dat"), "{summary}");
     assert!(summary.contains("likely cause: timestamp"), "{summary}");
     import("at 2026-03-10 ]]> ```", "--allow-unstable").exits(0);

@@ -38,11 +38,11 @@ impl Evidence {
         Self { last_resort, ..Self::default() }
     }
 
-    /// For an import, whose inputs the farm never saw.
+    /// For an import, whose inputs the farm never saw, or a build whose inputs are collected.
     pub fn add_entries(&mut self, edits: Edits) {
         self.last_resort = Some(match edits.stored_bytes {
-            0 => cause("unknown", None, "unknown: the revision changed, but no entry is new"),
-            _ => cause("unknown", None, "unknown: the revision changed, but no asset is to blame"),
+            0 => cause("unknown", None, "unknown: no entry is new"),
+            _ => cause("unknown", None, "unknown: what is new in it belongs to no known asset"),
         });
         self.edited =
             edits.by_asset.into_keys().filter(|asset| !self.came.contains(asset)).collect();

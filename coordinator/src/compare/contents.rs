@@ -18,6 +18,7 @@ pub(crate) struct BuiltBundle {
     pub name: String,
     pub size: i64,
     pub verdict: String,
+    /// Empty once its action is collected.
     pub action_key: Vec<u8>,
     pub found_bundle: Option<String>,
     pub slot: i32,

@@ -81,7 +81,7 @@ pub(crate) async fn builds(
             if let (Some(a), Some(b)) = (a, b) {
                 let edits = after.edits_since(&before);
                 (change.change, change.wasted_bytes) = ("changed".to_owned(), edits.wasted_in(b));
-                if a.action_key == b.action_key {
+                if a.action_key == b.action_key && !a.action_key.is_empty() {
                     evidence = Evidence::of_same_inputs();
                 } else {
                     match (readers[0].read(db, a).await?, readers[1].read(db, b).await?) {
