@@ -45,7 +45,8 @@ impl Args {
         self.gates.prepare()?;
         let progress = Progress::new();
         progress.step("reading the bundles");
-        let mut found = block_in_place(|| find_bundles_with_layout(&self.dir, self.layout.as_deref()))?;
+        let mut found =
+            block_in_place(|| find_bundles_with_layout(&self.dir, self.layout.as_deref()))?;
         self.leave_out_reports(&mut found)?;
         if found.bundles.is_empty() {
             return Err(Failure::bad_input(format_args!(

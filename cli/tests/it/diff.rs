@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, bundle, bundles, corpus, files_in, id_of, noise, strings, zip_of};
+use crate::support::*;
 
 #[test]
 fn each_planted_cause_is_named_with_its_entry_and_offset() {
@@ -128,6 +128,48 @@ fn a_change_between_builds_is_traced_to_its_cause() {
     sandbox.line(&format!("diff out {packed}")).exits(0);
     assert!(sandbox.line(&format!("diff {first} out")).exits(1).stdout.contains("menu.txt"));
     sandbox.line(&format!("diff {first} 999")).fails(2, &["no build 999"]);
+}
+
+#[test]
+fn a_change_in_a_builders_output_is_traced_too() {
+    let sandbox = Sandbox::with_database();
+    // Its bytes are new each time that it runs.
+    let script = builder_script("", &format!("echo >> {0:?}; wc -l < {0:?}", sandbox.path("runs")));
+    sandbox.builder_project(
+        &[("a", &["b"]), ("b", &[])],
+        &script,
+        "inputs = ['*.ini']\noptions = { quality = 1 }",
+    );
+    sandbox.write("game/engine.ini", "fog=0");
+    let build = || id_of(&sandbox.line_json("build game --verify off --allow-unstable", 0));
+    let mut previous = build();
+    let mut after = |file: &str, old: &str, new: &str| {
+        let file = format!("game/{file}");
+        sandbox
+            .write(&file, std::fs::read_to_string(sandbox.path(&file)).unwrap().replace(old, new));
+        let old = std::mem::replace(&mut previous, build());
+        let diff = sandbox.line_json(&format!("diff {old} {previous} --details 0"), 1);
+        ["a", "b"].map(|name| causes(&diff, name).join("; "))
+    };
+    let [user, used] = after("Assets/b.prefab", "m_Name: b", "m_Name: bat");
+    assert!(user.starts_with("dependency: "), "{user}");
+    assert_eq!(used, "edited: Assets/b.prefab was edited");
+    assert_eq!(after("engine.ini", "0", "10"), ["edited: engine.ini was edited"; 2]);
+    assert_eq!(
+        after("bundlefarm.toml", "quality = 1", "quality = 20"),
+        ["option: the option quality went from 1 to 20"; 2]
+    );
+    let upgraded = r#"builder-version: the builder engine went from version "1" to "2.0""#;
+    assert_eq!(after("bundlefarm.toml", "version = '1'", "version = '2.0'"), [upgraded; 2]);
+    sandbox.database().rows("UPDATE actions SET run_id = NULL");
+    assert_eq!(after("engine.ini", "", ""), ["nothing: nothing: its inputs are the same"; 2]);
+
+    let report = sandbox.line_json("report stability --project game", 0);
+    let a = bundle(&report, "a");
+    assert_eq!(
+        json!([a["changes"], a["changes_without_input"], a["verdict"]]),
+        json!([5, 1, "unstable"])
+    );
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! What a bundle was made from, in one shape for built-in formats and builders.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use bundlefarm_model::{Action, BundleSpec, Digest, Entry, ProjectId};
+use bundlefarm_model::{Action, BuildSpec, BundleSpec, Digest, Entry, Part, ProjectId};
 use serde_json::Value;
 use sqlx::PgConnection;
 
 use super::contents::BuiltBundle;
+use crate::database::bytea;
 use crate::error::Result;
 
 pub(super) struct Inputs {
@@ -46,11 +47,12 @@ pub(super) struct InputReader {
     project: ProjectId,
     /// The bundles of a unit or an import have one action.
     latest: Option<(Vec<u8>, Option<Arc<Action>>)>,
+    shared_files: HashMap<Digest, Arc<Files>>,
 }
 
 impl InputReader {
     pub fn new(project: ProjectId) -> Self {
-        Self { project, latest: None }
+        Self { project, latest: None, shared_files: HashMap::new() }
     }
 
     /// `None` for an imported bundle.
@@ -62,7 +64,8 @@ impl InputReader {
         let slot = bundle.slot as usize;
         Ok(match self.action(db, &bundle.action_key).await?.as_deref() {
             Some(Action::Write(specs)) => specs.get(slot).map(of_format).transpose()?,
-            Some(Action::Build(_)) | None => None,
+            Some(Action::Build(spec)) => Some(self.of_builder(db, spec, slot).await?),
+            None => None,
         })
     }
 
@@ -76,6 +79,48 @@ impl InputReader {
         let action = body.and_then(|body| Action::decode(&body).ok()).map(Arc::new);
         self.latest = Some((key.to_vec(), action.clone()));
         Ok(action)
+    }
+
+    async fn of_builder(
+        &mut self,
+        db: &mut PgConnection,
+        spec: &BuildSpec,
+        slot: usize,
+    ) -> Result<Inputs> {
+        let mut options = as_options(serde_json::to_value(spec)?);
+        options.retain(|name, _| {
+            !["builder", "version", "options", "inputs", "bundles"].contains(&&**name)
+        });
+        options.extend(spec.options.iter().map(|(name, value)| (name.clone(), value.to_string())));
+        let mut files = Files::default();
+        let own: Vec<_> = spec.bundles.get(slot).map(|bundle| bundle.part).into_iter().collect();
+        self.parts(db, &own).await?.iter().for_each(|part| files.add(&part.files));
+
+        if !self.shared_files.contains_key(&spec.inputs) {
+            let (mut shared, mut wanted) = (Files::default(), vec![spec.inputs]);
+            while !wanted.is_empty() {
+                let parts = self.parts(db, &wanted).await?;
+                parts.iter().for_each(|part| shared.add(&part.files));
+                wanted = parts.into_iter().flat_map(|part| part.needs).collect();
+            }
+            self.shared_files.insert(spec.inputs, Arc::new(shared));
+        }
+        Ok(Inputs {
+            builder: format!("the builder {}", spec.builder),
+            version: format!("{:?}", spec.version),
+            options,
+            files,
+            shared_files: self.shared_files[&spec.inputs].clone(),
+        })
+    }
+
+    async fn parts(&self, db: &mut PgConnection, digests: &[Digest]) -> Result<Vec<Part>> {
+        let bodies = sqlx::query_scalar(
+            "SELECT body FROM documents WHERE project_id = $1 AND digest = ANY($2)",
+        );
+        let bodies: Vec<Vec<u8>> =
+            bodies.bind(self.project.0).bind(bytea(digests)).fetch_all(db).await?;
+        bodies.iter().map(|body| Ok(serde_json::from_slice(body)?)).collect()
     }
 }
 
