@@ -1,4 +1,4 @@
--- Who may call the farm, and what was done to it.
+-- Who may call the farm, what was done to it, and what watching it needs.
 
 CREATE TABLE tokens (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -32,3 +32,6 @@ CREATE INDEX ON builds (project_id) WHERE state = 'running';
 CREATE INDEX ON builds (finished_at);
 CREATE INDEX ON runs USING brin (finished_at) WITH (autosummarize = on);
 CREATE INDEX ON audit_records (action, at);
+
+-- The W3C traceparent of its submission, which workers continue.
+ALTER TABLE builds ADD COLUMN trace text;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bundlefarm_model::{Digest, ProjectId, ProjectName};
+use sqlx::migrate::Migrator;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres};
 
@@ -13,6 +14,8 @@ pub(crate) type Transaction = sqlx::Transaction<'static, Postgres>;
 /// Rows in one statement of a bulk read or write.
 pub(crate) const BATCH_ROWS: usize = 20_000;
 
+pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../migrations");
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Returns the number of the newest migration.
@@ -21,7 +24,7 @@ pub async fn migrate(url: &str) -> Result<i64, FarmError> {
     Ok(newest.fetch_one(&connect(url).await?).await?)
 }
 
-pub(crate) async fn connect(url: &str) -> Result<PgPool> {
+pub(crate) fn options(url: &str) -> Result<PgConnectOptions> {
     if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
         return Err(FarmError::BadDatabaseUrl("it must start with postgres://".to_owned()));
     }
@@ -40,10 +43,19 @@ pub(crate) async fn connect(url: &str) -> Result<PgPool> {
             // A frozen coordinator must not hold a project's lock for ever.
             ("idle_in_transaction_session_timeout", "60s"),
         ]);
-    // Unlike the pool, a single connection reports why it failed.
+    Ok(options)
+}
+
+/// Unlike the pool, a single connection reports why it failed.
+pub(crate) async fn connect_once(options: &PgConnectOptions) -> Result<PgConnection> {
     let connecting = tokio::time::timeout(CONNECT_TIMEOUT, options.connect());
-    let mut first = connecting.await.map_err(|_| sqlx::Error::PoolTimedOut)??;
-    sqlx::migrate!("../migrations").run_direct(None, &mut first, false).await?;
+    Ok(connecting.await.map_err(|_| sqlx::Error::PoolTimedOut)??)
+}
+
+pub(crate) async fn connect(url: &str) -> Result<PgPool> {
+    let options = options(url)?;
+    let mut first = connect_once(&options).await?;
+    MIGRATIONS.run_direct(None, &mut first, false).await?;
     first.close().await?;
     let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(CONNECT_TIMEOUT);
     Ok(pool.connect_lazy_with(options))
@@ -62,12 +74,18 @@ pub(crate) enum Lock {
 
 pub(crate) async fn lock(pool: &PgPool, lock: Lock, project: ProjectId) -> Result<Transaction> {
     let mut transaction = pool.begin().await?;
+    also_lock(&mut transaction, lock, project).await?;
+    Ok(transaction)
+}
+
+/// Whoever holds two takes them in the order of their numbers.
+pub(crate) async fn also_lock(db: &mut PgConnection, lock: Lock, project: ProjectId) -> Result<()> {
     sqlx::query("SELECT pg_advisory_xact_lock($1, ($2 % 2147483647)::int)")
         .bind(lock as i32)
         .bind(project.0)
-        .execute(&mut *transaction)
+        .execute(db)
         .await?;
-    Ok(transaction)
+    Ok(())
 }
 
 pub(crate) async fn find_project(pool: &PgPool, name: &ProjectName) -> Result<Option<ProjectId>> {

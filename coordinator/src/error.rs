@@ -72,6 +72,8 @@ pub enum FarmError {
     NoSuchWorker(bundlefarm_model::WorkerName),
     #[error("the project has no bundle with digest {0}")]
     NoSuchOutput(Digest),
+    #[error("{0} was collected; build or import its revision again")]
+    Collected(String),
     #[error("the stored bundle {0} is lost or damaged")]
     OutputLost(Digest),
     #[error("another worker has registered under the name {0}")]
@@ -133,6 +135,7 @@ impl FarmError {
             | Self::NoSuchWorker(_)
             | Self::NoSnapshot(_)
             | Self::NoSuchOutput(_) => Code::NotFound,
+            Self::Collected(_) => Code::FailedPrecondition,
             Self::OutputLost(_) => Code::DataLoss,
             Self::Superseded(_) | Self::NewerDatabase(_) => Code::FailedPrecondition,
         }

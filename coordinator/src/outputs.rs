@@ -12,38 +12,57 @@ use crate::signals::Signal;
 
 const REBUILD_POLL: Duration = Duration::from_millis(50);
 
+pub(crate) enum Whereabouts {
+    At(Location),
+    /// Its rebuild waits for a worker that can do it.
+    Queued,
+    Lost,
+    Collected,
+}
+
 /// A stored copy of the content. If none is left, has it rebuilt and waits for that.
 pub(crate) async fn locate(farm: &Farm, project: ProjectId, digest: Digest) -> Result<Location> {
-    let mut requeued = false;
+    let mut copy = await_copy(farm, project, digest).await?;
+    if matches!(copy, Whereabouts::Lost) {
+        retire(farm, project, digest, None).await?;
+        copy = await_copy(farm, project, digest).await?;
+    }
+    match copy {
+        Whereabouts::At(location) => Ok(location),
+        Whereabouts::Collected => Err(FarmError::Collected(format!("the bundle {digest}"))),
+        Whereabouts::Queued | Whereabouts::Lost => Err(FarmError::OutputLost(digest)),
+    }
+}
+
+/// Waits only while a worker is there that can do a rebuild which is queued.
+pub(crate) async fn await_copy(
+    farm: &Farm,
+    project: ProjectId,
+    digest: Digest,
+) -> Result<Whereabouts> {
     loop {
-        let found: Option<(Option<String>, i64, bool)> = sqlx::query_as(
-            "SELECT o.object, o.size, o.object IS NULL AND EXISTS (
-                 SELECT FROM runs r JOIN tasks t ON t.action_id = r.action_id
+        let found: Option<(Option<String>, i64, bool, Option<bool>)> = sqlx::query_as(
+            "SELECT o.object, o.size, o.collected, CASE WHEN o.object IS NULL THEN (
+                 SELECT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND w.offers && t.tools)
+                 FROM runs r JOIN tasks t ON t.action_id = r.action_id
                  WHERE r.id = o.run_id AND t.kind = 'build' AND t.live
-                     AND EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND w.offers && t.tools)
-             ) AS rebuilding
+             ) END AS has_worker
              FROM outputs o WHERE o.project_id = $1 AND o.digest = $2
-             ORDER BY o.object IS NULL, rebuilding DESC LIMIT 1",
+             ORDER BY o.object IS NULL, has_worker DESC NULLS LAST, o.collected LIMIT 1",
         )
         .bind(project.0)
         .bind(digest.0)
         .fetch_optional(&farm.pool)
         .await?;
         match found.ok_or(FarmError::NoSuchOutput(digest))? {
-            (Some(object), size, _) => {
-                return Ok(Location {
-                    object: object.as_str().into(),
-                    offset: 0,
-                    size: size as u64,
-                    digest,
-                });
+            (Some(object), size, ..) => {
+                let (object, size) = (object.as_str().into(), size as u64);
+                return Ok(Whereabouts::At(Location { object, offset: 0, size, digest }));
             }
-            (None, _, true) => tokio::time::sleep(REBUILD_POLL).await,
-            (None, _, false) if requeued => return Err(FarmError::OutputLost(digest)),
-            (None, _, false) => {
-                retire(farm, project, digest, None).await?;
-                requeued = true;
-            }
+            (None, _, _, Some(true)) => tokio::time::sleep(REBUILD_POLL).await,
+            (None, _, _, Some(false)) => return Ok(Whereabouts::Queued),
+            (None, _, true, None) => return Ok(Whereabouts::Collected),
+            (None, _, false, None) => return Ok(Whereabouts::Lost),
         }
     }
 }
@@ -68,11 +87,18 @@ pub(crate) async fn retire(
     .bind(object)
     .execute(&mut *transaction)
     .await?;
+    // A builder gets its files from the task's build, so that must be one that is not collected.
     sqlx::query(
         "INSERT INTO tasks (project_id, action_id, build_id, cost, tools, priority, level, kind, state)
-         SELECT $1, a.id, t.build_id, a.cost, a.tools, t.priority, 0, 'build', 'ready'
+         SELECT $1, a.id, coalesce(
+                 (SELECT id FROM builds WHERE id = t.build_id AND collected_at IS NULL),
+                 (SELECT id FROM builds b WHERE project_id = $1 AND collected_at IS NULL
+                     AND (SELECT true FROM build_rows WHERE build_id = b.id AND action_id = a.id LIMIT 1)
+                  ORDER BY id DESC LIMIT 1),
+                 t.build_id),
+             a.cost, a.tools, t.priority, 0, 'build', 'ready'
          FROM outputs o JOIN tasks t ON t.id = o.run_id JOIN actions a ON a.id = t.action_id
-         WHERE o.project_id = $1 AND o.digest = $2 AND a.run_id IS NULL
+         WHERE o.project_id = $1 AND o.digest = $2 AND a.run_id IS NULL AND NOT o.collected
          ON CONFLICT (action_id, kind) WHERE live DO NOTHING",
     )
     .bind(project.0)

@@ -56,6 +56,7 @@ pub(crate) async fn begin(
     let project = database::ensure_project(pool, &track.project).await?;
     let mut transaction = database::lock(pool, Lock::Queue, project).await?;
     if let Some(build) = build {
+        crate::collect::refuse_collected(&mut transaction, build).await?;
         let offered = sqlx::query(
             "INSERT INTO offered_builds (build_id, project_id, content)
              SELECT id, project_id, $3 FROM builds WHERE id = $1 AND project_id = $2

@@ -21,6 +21,7 @@ pub use cache::SourceCache;
 pub use error::WorkerError;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use crate::builder::Workspaces;
 use crate::session::{HeldTask, Session};
@@ -92,10 +93,11 @@ impl Worker {
         loop {
             let shard = self.session.claim(None).await?;
             let project = ProjectId(shard.project_id);
+            let span = span_of(&shard.tasks);
             let held = self.session.hold(shard.tasks);
             // An upload that hangs must not keep the lane once its tasks have gone to others.
             let results = tokio::select! {
-                results = write::run(&self, project, &held.tasks) => results,
+                results = write::run(&self, project, &held.tasks).instrument(span) => results,
                 () = HeldTask::all_ended(&held.tasks) => continue,
             };
             self.session.complete(project, results, None).await?;
@@ -108,8 +110,10 @@ impl Worker {
             let shard = self.session.claim(Some(self.workspaces.warm())).await?;
             let (project, launch) =
                 (ProjectId(shard.project_id), required(shard.launch, "launch")?);
+            let span = span_of(&shard.tasks);
             let held = self.session.hold(shard.tasks);
-            let (results, report) = builder::run(&self, project, &held.tasks, launch).await;
+            let (results, report) =
+                builder::run(&self, project, &held.tasks, launch).instrument(span).await;
             self.session.complete(project, results, Some(report)).await?;
             let worker = self.clone();
             if let Err(error) =
@@ -119,4 +123,13 @@ impl Worker {
             }
         }
     }
+}
+
+/// A shard's place in the trace of a build that it serves.
+fn span_of(tasks: &[v1::Task]) -> tracing::Span {
+    let trace = tasks.iter().find_map(|task| task.trace.as_deref());
+    let kind = tasks.first().map(|task| task.kind.as_str());
+    bundlefarm_proto::continue_trace(trace, || {
+        tracing::info_span!("shard", tasks = tasks.len(), kind)
+    })
 }

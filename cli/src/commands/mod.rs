@@ -8,13 +8,17 @@ mod cancel;
 mod completions;
 mod coordinator;
 mod diff;
+mod doctor;
 mod download;
+mod fsck;
+mod gc;
 mod import;
 mod init;
 mod keygen;
 mod lint;
 mod logs;
 mod migrate;
+mod pin;
 mod plan;
 mod promote;
 mod publish;
@@ -84,6 +88,10 @@ enum Command {
     Workers(workers::Args),
     Token(token::Args),
     AuditLog(audit_log::Args),
+    Gc(gc::Args),
+    Pin(pin::Args),
+    Fsck(fsck::Args),
+    Doctor(doctor::Args),
     Migrate(migrate::Args),
     Completions(completions::Args),
     /// The local farm's background process, which other commands start
@@ -123,6 +131,10 @@ impl Cli {
             Command::Worker(args) => args.run(global).await,
             Command::Token(args) => args.run(global).await,
             Command::AuditLog(args) => args.run(global).await,
+            Command::Gc(args) => args.run(global).await,
+            Command::Pin(args) => args.run(global).await,
+            Command::Fsck(args) => args.run(global).await,
+            Command::Doctor(args) => args.run(global).await,
             Command::Migrate(args) => return args.run(global).await,
             Command::Completions(args) => args.run(),
             Command::LocalFarm => {

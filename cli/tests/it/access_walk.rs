@@ -144,9 +144,12 @@ fn every_method_needs_a_token_with_its_role() {
         }
     }
     assert_eq!(Need::of(others[2]), Need::Farm(Role::Admin));
-    assert!(methods.iter().filter(|path| path.contains("AdminService")).all(|path| {
-        Need::of(path) == Need::Farm(Role::Admin) || path.contains("Pin") || path.contains("Unpin")
-    }));
+    assert!(
+        methods
+            .iter()
+            .filter(|path| path.contains("AdminService"))
+            .all(|path| { Need::of(path) == Need::Farm(Role::Admin) || path.contains("Pin") })
+    );
     let health = call(&cluster.url, None, "/grpc.health.v1.Health/Check", vec![Encoded::default()]);
     assert_eq!(health, Code::Ok);
 }

@@ -27,3 +27,47 @@ fn bash_completes_a_command_and_each_has_a_man_page() {
     assert!(String::from_utf8_lossy(&pages["bundlefarm-token-create.1"]).contains("expires"));
     assert!(pages.contains_key("bundlefarm.1") && !pages.contains_key("bundlefarm-local-farm.1"));
 }
+
+#[test]
+fn doctor_names_what_is_wrong_and_changes_nothing() {
+    let failed = |outcome: Outcome| -> Vec<String> {
+        let checks = outcome.json()["checks"].as_array().unwrap().clone();
+        let failed = checks.iter().filter(|check| check["ok"] == false);
+        let failed: Vec<_> =
+            failed.map(|check| format!("{}: {}", check["part"], check["text"])).collect();
+        outcome.exits(i32::from(!failed.is_empty()));
+        failed
+    };
+    let cluster = Cluster::new();
+    assert_eq!(failed(cluster.run(&["doctor", "--json"])), [""; 0]);
+    cluster.write("game/a/file", "x");
+    cluster.submit(&["game"]);
+    assert!(failed(cluster.run(&["doctor", "--json"]))[0].contains("no worker offers: zip/1"));
+
+    let fresh = Sandbox::with_database();
+    assert_eq!(failed(fresh.run(&["doctor", "--json"])), [""; 0]);
+    assert_eq!(fresh.database().count("pg_tables WHERE schemaname = 'public'"), 0);
+    fresh.json(&["migrate"]);
+    fresh.write(
+        "worker.toml",
+        "[builder.a]\ncommand = ['sh']\n[builder.b]\ncommand = ['no-such-engine']\n\
+         [builder.c]\ncommand = ['sh']\nenv = ['LICENCE']",
+    );
+    let found = failed(fresh.run(&[
+        "doctor",
+        "--json",
+        "--store",
+        &cluster.store,
+        "--config",
+        "worker.toml",
+    ]));
+    assert_eq!(found.len(), 3, "{found:?}");
+    for (finding, word) in found.iter().zip(["another database", "no-such-engine", "LICENCE"]) {
+        assert!(finding.contains(word), "{finding}");
+    }
+    let absent = fresh.database().url.replace("/test", "/absent");
+    assert!(
+        failed(fresh.run(&["doctor", "--json", "--database-url", &absent]))[0]
+            .contains("does not exist")
+    );
+}

@@ -6,9 +6,10 @@ use bundlefarm_proto::v1;
 use bundlefarm_proto::v1::admin_service_server::AdminService;
 use tonic::Request;
 
-use super::{Reply, answered};
+use super::{Messages, Reply, answered, streamed};
 use crate::access::{Caller, tokens};
-use crate::{Farm, audit};
+use crate::collect::{self, pins};
+use crate::{Farm, audit, doctor};
 
 pub(crate) struct AdminApi {
     pub farm: Arc<Farm>,
@@ -16,6 +17,9 @@ pub(crate) struct AdminApi {
 
 #[tonic::async_trait]
 impl AdminService for AdminApi {
+    type CollectStream = Messages<v1::CollectResponse>;
+    type CheckStoreStream = Messages<v1::CheckStoreResponse>;
+
     async fn create_token(
         &self,
         request: Request<v1::CreateTokenRequest>,
@@ -55,6 +59,51 @@ impl AdminService for AdminApi {
             let records = audit::list(&farm.pool, request.into_inner()).await?;
             Ok(v1::ListAuditRecordsResponse { records })
         })
+        .await
+    }
+
+    async fn collect(&self, request: Request<v1::CollectRequest>) -> Reply<Self::CollectStream> {
+        streamed(&self.farm, |farm, outbox| async move {
+            collect::collect(&farm, &Caller::of(&request), request.into_inner(), outbox).await
+        })
+    }
+
+    async fn check_store(
+        &self,
+        request: Request<v1::CheckStoreRequest>,
+    ) -> Reply<Self::CheckStoreStream> {
+        streamed(&self.farm, |farm, outbox| async move {
+            collect::check(&farm, request.into_inner(), outbox).await
+        })
+    }
+
+    async fn set_pin(&self, request: Request<v1::SetPinRequest>) -> Reply<v1::SetPinResponse> {
+        let (farm, caller) = (self.farm.clone(), Caller::of(&request));
+        answered(async move {
+            pins::set(&farm.pool, &caller, request.into_inner()).await?;
+            Ok(v1::SetPinResponse {})
+        })
+        .await
+    }
+
+    async fn list_pins(
+        &self,
+        request: Request<v1::ListPinsRequest>,
+    ) -> Reply<v1::ListPinsResponse> {
+        let (farm, caller) = (self.farm.clone(), Caller::of(&request));
+        answered(async move {
+            Ok(v1::ListPinsResponse {
+                pins: pins::list(&farm.pool, &caller, &request.get_ref().project).await?,
+            })
+        })
+        .await
+    }
+
+    async fn diagnose(&self, _: Request<v1::DiagnoseRequest>) -> Reply<v1::DiagnoseResponse> {
+        let farm = self.farm.clone();
+        answered(
+            async move { Ok(v1::DiagnoseResponse { findings: doctor::examine_farm(&farm).await }) },
+        )
         .await
     }
 }

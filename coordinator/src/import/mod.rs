@@ -60,6 +60,7 @@ pub(crate) async fn import(
     };
 
     let digests = import.digests();
+    let _hold = crate::collect::Hold::take(&farm.pool, project, &digests).await?;
     let held = Stored::find(&mut *farm.pool.acquire().await?, project, &digests).await?;
     let missing: Vec<_> = digests.into_iter().filter(|digest| !held.contains_key(digest)).collect();
     for page in missing.chunks(DIGESTS_PER_PAGE) {

@@ -15,6 +15,7 @@ use super::schedule::{Schedule, Selection};
 use super::snapshot::{self, Segment};
 use super::{builders, catalog};
 use crate::access::Caller;
+use crate::collect::Hold;
 use crate::error::{FarmError, Result};
 use crate::grpc::Outbox;
 use crate::labels::Labels;
@@ -58,6 +59,8 @@ pub(crate) async fn submit(
     })
     .await??;
 
+    let _hold =
+        Hold::take(&farm.pool, project, &relied_on(&segments, &rules_json, &schedule)).await?;
     let mut wanted = catalog::sources_needed(&farm.pool, project, &schedule, verify).await?;
     if !options.resend_sources {
         wanted = sources::missing(&farm.pool, project, &wanted).await?;
@@ -168,6 +171,18 @@ impl Conversation {
         self.over().await?;
         Ok(bodies)
     }
+}
+
+/// The digests of the rows that the build will name.
+fn relied_on(segments: &[Segment], rules: &[u8], schedule: &Schedule) -> Vec<Digest> {
+    let actions = schedule.actions.iter().map(|action| action.key);
+    let layouts = schedule.rows.iter().map(|row| row.layout_digest);
+    let parts = schedule.builders.iter().flat_map(|builder| &builder.parts).map(|part| part.0);
+    actions
+        .chain(layouts)
+        .chain(parts)
+        .chain([snapshot::digest(segments), Digest::of(rules)])
+        .collect()
 }
 
 fn within(what: &'static str, count: usize, limit: usize) -> Result<()> {

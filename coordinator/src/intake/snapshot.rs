@@ -65,6 +65,10 @@ pub(crate) async fn send(
     Ok(())
 }
 
+pub(super) fn digest(segments: &[Segment]) -> Digest {
+    Digest::of(column(segments, |segment| segment.digest.0).as_flattened())
+}
+
 /// Returns the snapshot's id. The caller holds the project's intake lock.
 pub(super) async fn store(
     db: &mut PgConnection,
@@ -73,7 +77,7 @@ pub(super) async fn store(
     segments: &[Segment],
 ) -> Result<i64> {
     let segment_digests = column(segments, |segment| segment.digest);
-    let digest = Digest::of(bytea(&segment_digests).as_flattened());
+    let digest = digest(segments);
     let query = "SELECT digest, id FROM snapshots WHERE project_id = $1 AND digest = ANY($2)";
     if let Some(&id) = ids_by_digest(db, query, project, &[digest]).await?.get(&digest) {
         return Ok(id);

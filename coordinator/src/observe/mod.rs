@@ -1,6 +1,7 @@
 //! What operators watch: metrics, traces, and the demand that pools are scaled on.
 
 mod calls;
+mod demand;
 mod gauges;
 
 use std::sync::Arc;
@@ -19,7 +20,10 @@ use crate::error::FarmError;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(crate) fn routes(farm: &Arc<Farm>) -> Router {
-    Router::new().route("/metrics", get(metrics)).with_state(farm.clone())
+    Router::new()
+        .route("/metrics", get(metrics))
+        .route("/demand", get(demand::demand))
+        .with_state(farm.clone())
 }
 
 async fn metrics(State(farm): State<Arc<Farm>>) -> Result<impl IntoResponse, FarmError> {

@@ -53,10 +53,11 @@ pub(super) async fn take(
                  started_at = statement_timestamp(), leased_until = statement_timestamp() + $3,
                  deadline = statement_timestamp() + $5 + interval '1 second' * (
                      SELECT least(sum(cost) / $6, 1e7)::int FROM tasks WHERE id = ANY($1))
-             WHERE id = ANY($1) RETURNING id, attempt, kind, action_id)
+             WHERE id = ANY($1) RETURNING id, attempt, kind, action_id, build_id)
          SELECT t.id, t.attempt, t.kind, (SELECT body FROM actions WHERE id = t.action_id),
              ARRAY(SELECT o.digest FROM runs r JOIN outputs o ON o.run_id = r.id
-                 WHERE t.kind = 'verify' AND r.action_id = t.action_id AND o.object IS NOT NULL)
+                 WHERE t.kind = 'verify' AND r.action_id = t.action_id AND o.object IS NOT NULL),
+             (SELECT trace FROM builds WHERE id = t.build_id)
          FROM taken t ORDER BY t.action_id",
     )
     .bind(ids)
@@ -67,7 +68,8 @@ pub(super) async fn take(
     .bind(SLOWEST_BYTES_PER_SECOND)
     .fetch_all(db)
     .await?;
-    let task = |(task, attempt, kind, action, stored)| v1::Task {
+    let task = |(task, attempt, kind, action, stored, trace)| v1::Task {
+        trace,
         lease: Some(v1::Lease { task, attempt }),
         kind,
         action,

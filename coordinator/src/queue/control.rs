@@ -29,6 +29,7 @@ pub(crate) async fn cancel(pool: &PgPool, build: BuildId) -> Result<bool> {
 /// Returns how many bundles will be rebuilt and compared.
 pub(crate) async fn verify(pool: &PgPool, build: BuildId, all: bool) -> Result<usize> {
     let mut change = Change::begin(pool, project_of(pool, build).await?).await?;
+    crate::collect::refuse_collected(&mut change.db, build).await?;
     let actions: Vec<i64> = sqlx::query_scalar(
         "UPDATE build_rows r SET verify = true, error = NULL
          WHERE build_id = $1 AND state IN ('waiting', 'ready', 'built') AND action_id IS NOT NULL

@@ -61,8 +61,8 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
         return Ok(earlier);
     }
     let id: i64 = sqlx::query_scalar(
-        "INSERT INTO builds (project_id, platform, snapshot_id, rules_digest, partial, priority, notes)
-         VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id",
+        "INSERT INTO builds (project_id, platform, snapshot_id, rules_digest, partial, priority, notes, trace)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id",
     )
     .bind(build.project.0)
     .bind(build.platform.as_str())
@@ -71,6 +71,7 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
     .bind(build.partial)
     .bind(build.priority)
     .bind(column(&build.notes, |note| storable(note)))
+    .bind(bundlefarm_proto::current_trace())
     .fetch_one(&mut *change.db)
     .await?;
     build.labels.attach(&mut change.db, BuildId(id)).await?;

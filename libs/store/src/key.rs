@@ -39,6 +39,10 @@ impl ObjectKey {
         format!("projects/{}", project.0)
     }
 
+    pub(crate) fn probe() -> Self {
+        Self(format!("probe-{}", Uuid::new_v4().simple()).into())
+    }
+
     pub(crate) fn of_farm(farm: &str) -> Self {
         Self(Path::from_iter([Self::FARMS, farm]))
     }

@@ -1,11 +1,11 @@
-//! Listing and deleting objects, for collection.
+//! Listing and deleting objects, for collection and checks.
 
-use bundlefarm_model::ProjectId;
+use bundlefarm_model::{Digest, ProjectId};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectMeta;
 
-use crate::{ObjectKey, Store, StoreError};
+use crate::{Location, ObjectKey, Store, StoreError};
 
 #[derive(Debug)]
 pub struct Listed {
@@ -32,6 +32,15 @@ impl Store {
         let marks = self.objects.list(Some(&ObjectKey::FARMS.into()));
         let id = |mark: ObjectMeta| mark.location.filename().unwrap_or_default().to_owned();
         Ok(marks.map_ok(id).try_collect().await?)
+    }
+
+    /// Writes, reads and deletes a small object, as a farm must be able to.
+    pub async fn probe(&self) -> Result<(), StoreError> {
+        let (key, content) = (ObjectKey::probe(), b"probe");
+        self.put(&key, content.to_vec().into()).await?;
+        let (size, digest) = (content.len() as u64, Digest::of(content));
+        self.read_many(&[Location { object: key.clone(), offset: 0, size, digest }]).await?;
+        self.delete(vec![key]).await
     }
 
     /// One that is gone already is no error.

@@ -1,0 +1,87 @@
+use std::path::{Path, PathBuf};
+
+use bundlefarm_model::{Builder, Config};
+use bundlefarm_proto::v1;
+use bundlefarm_store::Store;
+use serde_json::json;
+
+use super::Global;
+use crate::failure::{Exit, Result};
+use crate::output;
+
+/// Check the database, the store and the builders
+///
+/// With no option, the farm checks its own database and store. Options check those parts from this
+/// machine instead, with no farm running.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A cluster's Postgres
+    #[arg(long, value_name = "URL", env = "BUNDLEFARM_DATABASE_URL", hide_env_values = true)]
+    database_url: Option<String>,
+    /// A cluster's store
+    #[arg(long, value_name = "URL", env = "BUNDLEFARM_STORE")]
+    store: Option<String>,
+    /// A worker's or a project's file with [builder.NAME] tables
+    #[arg(long, value_name = "FILE", env = "BUNDLEFARM_WORKER_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+impl Args {
+    pub async fn run(self, global: &Global) -> Result<Exit> {
+        let store = self.store.as_deref().map(Store::open).transpose()?;
+        let mut findings =
+            bundlefarm_coordinator::diagnose(self.database_url.as_deref(), store.as_ref()).await?;
+        match &self.config {
+            Some(file) => findings.extend(builders(file)?),
+            None if findings.is_empty() => {
+                let client = global.farm.connect().await?;
+                let answer = client.connection().admin().diagnose(v1::DiagnoseRequest {}).await?;
+                findings = answer.into_inner().findings;
+            }
+            None => {}
+        }
+        if global.json {
+            let checks =
+                findings.iter().map(|it| json!({ "part": it.part, "ok": it.ok, "text": it.text }));
+            output::print_json(&json!({ "checks": Vec::from_iter(checks) }))?;
+        } else {
+            let row = |it: &v1::Diagnosis| {
+                vec![
+                    it.part.clone(),
+                    if it.ok { "ok" } else { "FAILED" }.to_owned(),
+                    it.text.clone(),
+                ]
+            };
+            let rows: Vec<_> = findings.iter().map(row).collect();
+            output::print(|out| output::write_table(out, &["part", "state", "finding"], &rows))?;
+        }
+        Ok(if findings.iter().all(|finding| finding.ok) { Exit::Done } else { Exit::Failed })
+    }
+}
+
+fn builders(file: &Path) -> Result<Vec<v1::Diagnosis>> {
+    let builders = crate::project::read(file, Config::parse)?.builders;
+    let folder = file.parent().unwrap_or(file);
+    let finding = |(name, builder)| {
+        let outcome = examine(&builder, folder);
+        v1::Diagnosis {
+            part: format!("builder {name}"),
+            ok: outcome.is_ok(),
+            text: outcome.unwrap_or_else(|text| text),
+        }
+    };
+    Ok(builders.into_iter().map(finding).collect())
+}
+
+/// The command is not run: an engine would take minutes and a seat.
+fn examine(builder: &Builder, folder: &Path) -> Result<String, String> {
+    let program = builder.command.first().ok_or("it has no `command`")?;
+    let found = which::which_in(program, std::env::var_os("PATH"), folder)
+        .map_err(|_| format!("{program} is not a program on this machine"))?;
+    let unset: Vec<_> =
+        builder.env.iter().filter(|name| std::env::var_os(name).is_none()).cloned().collect();
+    if !unset.is_empty() {
+        return Err(format!("`env` names {}, which is not set", unset.join(", ")));
+    }
+    Ok(format!("runs {}", found.display()))
+}
