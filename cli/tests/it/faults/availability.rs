@@ -73,3 +73,18 @@ fn a_worker_that_is_stopped_while_it_waits_for_its_coordinator_ends_well() {
     worker.signal(Signal::TERM);
     worker.finish().exits(0);
 }
+
+#[test]
+fn a_worker_that_is_a_version_behind_gets_only_what_it_can_write() {
+    let cluster = Cluster::new();
+    let _old = cluster.worker("old");
+    cluster.database().rows("UPDATE workers SET offers = array_replace(offers, 'pak/1', 'pak/0')");
+    cluster.write("paks/a/file", "x");
+    cluster.write("paks/bundlefarm.toml", "format = 'pak'");
+    let paks = cluster.submit(&["paks"]);
+    cluster.write("zips/a/file", "x");
+    cluster.json(&["build", "zips"]);
+    assert_eq!(cluster.json(&["status", &paks])["state"], "running");
+    let _new = cluster.worker("new");
+    assert_eq!(bundles(&cluster.json(&["status", &paks, "--wait"]))[0]["built_by"], "new");
+}

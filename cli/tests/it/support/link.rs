@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
@@ -14,6 +15,8 @@ use super::block_on;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Flow {
     Open,
+    /// Each piece is late by this much.
+    Slow(Duration),
     /// Open until these bytes are about to pass, and then stalled.
     Until(&'static str),
     /// Connections stay up, but nothing passes.
@@ -91,10 +94,12 @@ async fn pump(
     loop {
         let length = from.read(&mut buffer).await.ok().filter(|&length| length > 0)?;
         let (piece, now) = (&buffer[..length], *flow.borrow());
-        if let Flow::Until(mark) = now
-            && piece.windows(mark.len()).any(|part| part == mark.as_bytes())
-        {
-            flow.send_replace(Flow::Stalled);
+        match now {
+            Flow::Slow(delay) => tokio::time::sleep(delay).await,
+            Flow::Until(mark) if piece.windows(mark.len()).any(|part| part == mark.as_bytes()) => {
+                flow.send_replace(Flow::Stalled);
+            }
+            _ => {}
         }
         drop(flow.subscribe().wait_for(|flow| *flow != Flow::Stalled).await);
         to.write_all(piece).await.ok()?;

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 pub use access::{ADMIN_TOKEN, http};
 pub use builder::{builder_script, configure_builder};
 pub use cluster::{Cluster, HandWorker, Minio};
-pub use database::Database;
+pub use database::{Database, postgres_cache};
 pub use engine::{id_of, zip_of};
 pub use link::{Flow, Link};
 use rand::{RngCore, SeedableRng};

@@ -46,6 +46,10 @@ impl Sandbox {
         self.environment.push((name.to_owned(), value.to_owned()));
     }
 
+    pub fn variable(&self, name: &str) -> &str {
+        &self.environment.iter().rfind(|(set, _)| set == name).unwrap().1
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }
@@ -182,6 +186,15 @@ impl Running {
             );
             found
         })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Its exit code, or none if a signal ended it.
+    pub fn ended(&mut self) -> Option<Option<i32>> {
+        self.child.try_wait().unwrap().map(|status| status.code())
     }
 
     pub fn signal(&self, signal: Signal) {
