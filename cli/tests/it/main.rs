@@ -23,6 +23,7 @@ mod healing;
 mod housekeeping;
 mod import;
 mod integrations;
+mod kubernetes;
 mod layouts;
 mod local_farm;
 mod observability;

@@ -1,0 +1,55 @@
+# Everything turned on: S3 through workload identity, TLS, monitoring, and a pool for an engine.
+image:
+  repository: registry.example.com/bundlefarm
+  pullSecrets: [registry]
+
+store:
+  url: s3://studio-bundles/farm
+  env:
+    AWS_REGION: eu-west-1
+serviceAccount:
+  annotations:
+    eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/bundlefarm
+
+tls:
+  existingSecret: bundlefarm-tls
+  workerExistingSecret: bundlefarm-worker-tls
+
+pools:
+  default:
+    autoscaling: {enabled: true, max: 50}
+  unity-android:
+    image: registry.example.com/unity-android:2022.3.10f1
+    jobs: 1
+    builder:
+      name: unity
+      version: 2022.3.10f1
+      platforms: [android]
+      command: [sh, /opt/studio/build-bundles.sh]
+      keep: [Library]
+      env: [UNITY_LICENSE]
+      seats: 4
+    existingSecret: unity-licence
+    autoscaling: {enabled: true, min: 1, tasksPerWorker: 50, cooldownSeconds: 1800}
+    persistence: {enabled: true, size: 200Gi}
+    resources:
+      requests: {cpu: "8", memory: 32Gi}
+
+ingress:
+  enabled: true
+  host: farm.example.com
+  tlsSecret: farm-example-com
+
+networkPolicy:
+  from:
+    - namespaceSelector:
+        matchExpressions:
+          - {key: kubernetes.io/metadata.name, operator: In, values: [ingress, keda, monitoring]}
+  egress:
+    - ports: [{port: 443}, {port: 4317}, {port: 5432}]
+
+observability:
+  otlpEndpoint: http://collector.monitoring:4317
+  serviceMonitor: true
+  alerts: true
+  dashboard: true
