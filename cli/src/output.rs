@@ -27,6 +27,11 @@ pub fn remark(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+/// A planner's note with its label, which a grave one has already.
+pub fn labelled(note: &str) -> String {
+    if note.starts_with("warning: ") { note.to_owned() } else { format!("note: {note}") }
+}
+
 /// Columns of text, each as wide as its widest cell.
 pub fn write_table(out: &mut dyn Write, header: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
     let header: Vec<String> = header.iter().map(|title| title.to_uppercase()).collect();

@@ -191,7 +191,7 @@ impl Planned {
 
     pub fn remark(&self) {
         self.warn();
-        self.plan.notes.iter().for_each(|line| output::remark(format_args!("note: {line}")));
+        self.plan.notes.iter().for_each(|line| output::remark(output::labelled(line)));
     }
 
     pub fn relock(&mut self, lock: Lock) -> Result<()> {

@@ -225,7 +225,7 @@ impl BuildReport {
             write_some(out, "patch", patch.lines())?;
         }
         write_some(out, "waiting", self.stalls.clone())?;
-        write_some(out, "note", self.notes.clone())
+        self.notes.iter().try_for_each(|note| writeln!(out, "{}", crate::output::labelled(note)))
     }
 
     pub fn write_bundles(&self, out: &mut dyn Write) -> io::Result<()> {

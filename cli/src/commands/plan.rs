@@ -74,7 +74,10 @@ impl Args {
 
     fn baseline(&self, other: &Path) -> Result<Project> {
         let mut args = self.project.clone();
-        if other.is_dir() {
+        if other.is_dir() && fs_err::canonicalize(other)? == fs_err::canonicalize(&args.project)? {
+            // The project as it stands, which may have no configuration file to name.
+            args.config = None;
+        } else if other.is_dir() {
             // Another checkout has a cook of its own.
             args = ProjectArgs { project: other.to_owned(), ..args.without_cook() };
         } else {

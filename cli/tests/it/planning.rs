@@ -113,6 +113,9 @@ fn against_shows_the_step_from_another_configuration_or_checkout() {
     );
     assert!(text.contains("of which 0 B is new content"), "{text}");
 
+    let preview = sandbox.json(&["plan", "game", "--config", "old.toml", "--against", "game"]);
+    assert_eq!(preview["against"]["moves"][0]["asset"], "Assets/Rig.prefab");
+
     copy_folder(&sandbox.path("game"), &sandbox.path("live"));
     assert!(
         sandbox.run(&["plan", "game", "--against", "live"]).stdout.contains("download nothing")

@@ -129,7 +129,9 @@ fn with_no_cook_the_summary_says_what_was_built_and_why() {
     );
     let summary =
         sandbox.run(&["build", "game", "--platform", "Linux", "--out", "paks"]).exits(0).stdout;
-    for words in ["these paks hold editor packages", "`bundlefarm import`", "bUseIoStore=False"] {
+    for words in
+        ["\nwarning: these paks hold editor packages", "`bundlefarm import`", "bUseIoStore=False"]
+    {
         assert!(summary.contains(words), "{summary}");
     }
     assert_eq!(files(&manifest(&sandbox.path("paks")))[0], "pakchunk0-Linux.pak");
@@ -150,7 +152,8 @@ is managed
   by reference by PrimaryAssetLabel:MageLabel (priority 2, chunk 101)
 ";
     assert!(text.ends_with(expected), "{text}");
-    let text = sandbox.run(&["why", "game", "Rig.uasset"]).exits(0).stdout;
+    let copied = "/Script/Engine.SkeletalMesh'/Game/Base/Rig.Rig'";
+    let text = sandbox.run(&["why", "game", copied]).exits(0).stdout;
     assert!(text.contains("  explicitly by PrimaryAssetLabel:BaseLabel"), "{text}");
 
     cook(&sandbox, COOK);

@@ -178,11 +178,14 @@ pub fn find_asset(graph: &Graph, text: &str) -> Result<AssetIndex, UnknownAsset>
         return Ok(asset);
     }
     let wanted = fold(path);
+    // Unreal's Copy Reference gives `Class'/Game/Maps/Start.Start'`.
+    let object = wanted.split('\'').nth(1).unwrap_or(&wanted);
+    let key = object.split_once('.').filter(|_| object.starts_with('/')).map_or(object, |it| it.0);
     let ending = format!("/{wanted}");
     let (mut whole, mut ends) = (Vec::new(), Vec::new());
     for (index, asset) in graph.iter() {
         let own = fold(asset.path.as_str());
-        let has_key = asset.key.as_ref().is_some_and(|key| key.to_string() == wanted);
+        let has_key = asset.key.as_ref().is_some_and(|own| own.to_string() == key);
         let has_file = asset.files.iter().any(|file| file.path.as_str() == path);
         if own == wanted || has_key || has_file {
             whole.push(index);

@@ -13,6 +13,9 @@ use crate::claims::{Claim, Claims};
 use crate::digraph::Digraph;
 use crate::draft::Draft;
 
+/// How many chunks that the install needs are named before the rest are counted.
+const MAX_NOTES: usize = 5;
+
 /// What the managers of each package decide for it.
 pub(super) struct Decisions<'a> {
     graph: &'a Graph,
@@ -173,6 +176,10 @@ pub(super) fn install_what_is_needed(graph: &Graph, drafts: &mut [Draft]) -> Vec
                 ));
             }
         }
+    }
+    if notes.len() > MAX_NOTES + 1 {
+        let rest = notes.split_off(MAX_NOTES).len();
+        notes.push(format!("{rest} more chunks come with the install for the same reason"));
     }
     notes
 }

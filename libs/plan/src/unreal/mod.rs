@@ -47,11 +47,20 @@ impl<'a> Unreal<'a> {
         self.config.format.unwrap_or(pak::default_format(self.rules))
     }
 
+    /// Whether builders make every bundle. They cook for themselves, so a cook on disk has no say.
+    fn is_left_to_builders(&self) -> bool {
+        let Config { builders, groups, .. } = self.config;
+        let has_default = builders.values().any(|builder| builder.default);
+        (has_default || !groups.is_empty())
+            && groups.iter().all(|it| it.format.is_none() && (has_default || it.builder.is_some()))
+    }
+
     /// Whether every bundle is a pak of cooked files, so that nothing else has a place in one.
     fn packs_only_cooked(&self) -> bool {
         let is_pak = |format: Option<Format>| format.is_none_or(|it| it == Format::Pak);
         self.settings.cook.is_some()
             && self.format() == Format::Pak
+            && !self.config.builders.keys().any(|name| self.config.uses_builder(name))
             && self.config.groups.iter().all(|group| is_pak(group.format))
     }
 
@@ -72,7 +81,8 @@ impl<'a> Unreal<'a> {
         let ships = self.shipping(&decisions)?;
         let pulls = self.pulls(&ships);
 
-        let by_chunk = self.format() == Format::Pak || self.has_chunk_rules();
+        let by_chunk =
+            self.format() == Format::Pak || self.is_left_to_builders() || self.has_chunk_rules();
         let mut claims = if config.groups.is_empty() && by_chunk {
             decisions.claims(&ships, config.shared == Some(Sharing::Extract))?
         } else {
@@ -92,11 +102,12 @@ impl<'a> Unreal<'a> {
     /// For each asset, whether a bundle may hold it. Records why not.
     fn shipping(&mut self, decisions: &Decisions) -> Result<Vec<bool>, PlanError> {
         let needs_cook = self.packs_only_cooked();
+        let has_paks = self.format() == Format::Pak && !self.is_left_to_builders();
         let mut ships = Vec::with_capacity(self.graph.assets().len());
         for (index, asset) in self.graph.iter() {
             let rule = decisions.cook_rule(index)?;
             let left_out = match asset.facts.role() {
-                PackageRole::Unowned => (self.format() != Format::Pak).then_some(LeftOut::NoPak),
+                PackageRole::Unowned => (!has_paks).then_some(LeftOut::NoPak),
                 PackageRole::Label if !asset.ships => Some(LeftOut::EditorOnly),
                 _ if !asset.ships || rule == Some(CookRule::Never) => Some(LeftOut::NeverCook),
                 _ if !needs_cook || is_cooked(asset) => None,

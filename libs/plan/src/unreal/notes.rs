@@ -11,6 +11,9 @@ const IO_STORE: &str = "this project uses IoStore, so its game loads no packages
 
 impl Unreal<'_> {
     pub(super) fn notes(&self, drafts: &[Draft]) -> Vec<String> {
+        if self.is_left_to_builders() {
+            return Vec::new();
+        }
         let formats = self.config.groups.iter().filter_map(|group| group.format);
         let has_pak = formats.chain([self.format()]).any(|format| format == Format::Pak);
         let mut notes = Vec::new();

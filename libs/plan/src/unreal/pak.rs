@@ -79,7 +79,10 @@ pub(crate) fn spec(
 
 /// A fault of the cook stops a build if its lint is an error.
 pub(crate) fn check_cook(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<(), PlanError> {
-    let paks = plan.bundles.iter().filter(|bundle| bundle.file.extension() == "pak");
+    let paks = plan
+        .bundles
+        .iter()
+        .filter(|it| it.file.extension() == "pak" && it.origin.builder.is_none());
     let left_out = plan.unreal.iter().flat_map(|unreal| unreal.left_out.keys());
     for &asset in paks.flat_map(|bundle| &bundle.assets).chain(left_out) {
         if let Some((code, problem)) = cook_fault(graph, plan, asset)

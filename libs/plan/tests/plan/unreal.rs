@@ -216,6 +216,17 @@ fn with_no_cook_the_summary_says_what_the_bundles_are() {
 }
 
 #[test]
+fn a_builder_gets_the_editor_packages_whatever_was_cooked() {
+    let mut project = unreal("a>b", "[builder.cook]\ndefault = true\n");
+    project.settings().io_store = true;
+    let uncooked = project.layout();
+    assert_eq!(uncooked, ["pakchunk0: a b"]);
+    project.cook("a registry");
+    assert_eq!(project.layout(), uncooked);
+    assert_eq!(project.plan().notes, [""; 0]);
+}
+
+#[test]
 fn groups_name_their_paks_after_their_chunks() {
     let config = group("core", "a", "") + &group("dlc", "b c", "chunk = 5;pack = \"separately\"");
     let mut project = unreal("a b c d", &(config + &group("extra", "d", "chunk = \"auto\"")));
