@@ -1,0 +1,9 @@
+//! A zip archive.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    if data.starts_with(b"PK") {
+        bundlefarm_fuzz::read_bundle(data);
+    }
+});
