@@ -112,7 +112,7 @@ impl Benchmark {
             Self::LargeFile => &["taskset"],
             Self::Edges | Self::Queue => &["psql", "pgbench"],
             Self::S3Requests => &["minio", "curl"],
-            Self::Updates => &["xdelta3", "zstd", "time", "cp"],
+            Self::Updates => &["xdelta3", "zstd", "time"],
             Self::DiffMemory => &["zip", "time"],
             Self::Stability => &["psql"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use bundlefarm_model::Manifest;
+use bundlefarm_model::{Engine, Manifest};
+use bundlefarm_scan::{ScanOptions, scan};
 use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
 use serde::Deserialize;
@@ -66,6 +67,18 @@ impl Channel {
         command
     }
 
+    fn copy(&self, project: &Path, name: &str, suffix: &str) -> Result<PathBuf> {
+        let plain = ScanOptions { engine: Some(Engine::Files), ..Default::default() };
+        for asset in scan(project, &plain)?.graph.into_assets() {
+            for file in asset.files {
+                let copy = self.path(&format!("{name}/{}{suffix}", file.path));
+                fs_err::create_dir_all(self.path(name).join(file.path.folder()))?;
+                fs_err::write(copy, fs_err::read(project.join(file.path.as_str()))?)?;
+            }
+        }
+        Ok(self.path(name))
+    }
+
     /// Builds, publishes, and updates the player.
     fn release(&self, project: &Path, options: &[&str]) -> Result<Updated> {
         #[derive(Deserialize)]
@@ -114,8 +127,10 @@ fn rules(format: &str, compression: &str, pack: &str) -> String {
 fn between(setup: &Setup, old: &Path, new: &Path, format: &str, compression: &str) -> Result<Row> {
     eprintln!("releasing two versions as {format}");
     let channel = Channel::new(setup, &rules(format, compression, "by-folder"))?;
-    channel.release(old, &["--out", "old"])?;
-    let updated = channel.release(new, &["--out", "new"])?;
+    // Without the Editor, only TextAssets can go into UnityFS.
+    let suffix = if format == "unityfs" { ".bytes" } else { "" };
+    channel.release(&channel.copy(old, "first", suffix)?, &["--out", "old"])?;
+    let updated = channel.release(&channel.copy(new, "second", suffix)?, &["--out", "new"])?;
 
     let had = channel.manifest("old")?.bundles.into_iter().map(|it| (it.file, it.blake3));
     let (had, mut theirs): (HashMap<_, _>, _) = (had.collect(), 0);
@@ -140,8 +155,7 @@ fn between(setup: &Setup, old: &Path, new: &Path, format: &str, compression: &st
 fn one_line(setup: &Setup, project: &Path) -> Result<Row> {
     eprintln!("releasing a one-line edit");
     let channel = Channel::new(setup, &rules("zip", "none", "together"))?;
-    let copy = channel.path("project");
-    output(Command::new("cp").args(["-R", "--no-preserve=mode"]).args([project, &copy]))?;
+    let copy = channel.copy(project, "project", "")?;
     channel.release(&copy, &["--out", "old"])?;
     let assets = channel.manifest("old")?.bundles.into_iter().flat_map(|bundle| bundle.assets);
     let prefabs: Vec<_> = assets.filter(|path| path.extension() == "prefab").collect();
