@@ -4,6 +4,7 @@ mod commands;
 mod crashes;
 mod example;
 mod http;
+mod imported;
 mod network;
 #[path = "../../../../libs/release/tests/release/studio.rs"]
 mod studio;
