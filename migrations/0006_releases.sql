@@ -40,3 +40,30 @@ SELECT p.name AS project, r.site, r.channel, r.platform, r.line, r.sequence, r.v
     ) - 1 AS age
 FROM releases r
 JOIN projects p ON p.id = r.project_id;
+
+-- Patches that workers make for publishers. Once a row is gone, its object is garbage.
+CREATE TABLE patch_tasks (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    project_id bigint NOT NULL REFERENCES projects,
+    -- The target's size.
+    cost bigint NOT NULL,
+    wanted_until timestamptz NOT NULL,
+    leased_until timestamptz NOT NULL DEFAULT '-infinity',
+    deadline timestamptz,
+    size bigint,
+    -- Rises with each claim, and fences the holder of the one before.
+    attempt integer NOT NULL DEFAULT 0,
+    done boolean NOT NULL DEFAULT false,
+    tool text NOT NULL,
+    target bytea NOT NULL,
+    -- Empty for plain zstd.
+    base bytea NOT NULL,
+    worker text,
+    -- Null until it is done, and if the patch does not pay.
+    digest bytea,
+    object text,
+    UNIQUE (project_id, tool, target, base)
+);
+CREATE INDEX ON patch_tasks (cost DESC) WHERE NOT done;
+CREATE INDEX ON patch_tasks (project_id, wanted_until);
+CREATE INDEX ON patch_tasks (project_id, digest);

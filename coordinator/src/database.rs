@@ -70,6 +70,8 @@ pub(crate) enum Lock {
     Queue = 2,
     /// Adding to a project's history of bundles.
     History = 5,
+    /// Asking for a project's patches.
+    Patches = 6,
 }
 
 pub(crate) async fn lock(pool: &PgPool, lock: Lock, project: ProjectId) -> Result<Transaction> {

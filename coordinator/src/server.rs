@@ -8,6 +8,7 @@ use axum::routing::get;
 use bundlefarm_proto::v1::admin_service_server::AdminServiceServer;
 use bundlefarm_proto::v1::farm_service_server::FarmServiceServer;
 use bundlefarm_proto::v1::fleet_service_server::FleetServiceServer;
+use bundlefarm_proto::v1::patch_work_service_server::PatchWorkServiceServer;
 use bundlefarm_proto::v1::release_service_server::ReleaseServiceServer;
 use bundlefarm_proto::v1::report_service_server::ReportServiceServer;
 use bundlefarm_proto::v1::work_service_server::WorkServiceServer;
@@ -20,7 +21,7 @@ use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
 
-use crate::grpc::{AdminApi, FarmApi, FleetApi, ReleaseApi, ReportApi, WorkApi};
+use crate::grpc::{AdminApi, FarmApi, FleetApi, PatchWorkApi, ReleaseApi, ReportApi, WorkApi};
 use crate::{Access, Coordinator, Farm, FarmError, access, observe};
 
 /// How long calls under way get to finish once the coordinator stops.
@@ -72,6 +73,7 @@ async fn routes(farm: &Arc<Farm>, access: Access) -> Result<Routes, FarmError> {
         .add_service(AdminServiceServer::new(AdminApi { farm: farm.clone() }))
         .add_service(FleetServiceServer::new(FleetApi { farm: farm.clone() }))
         .add_service(farm_api.max_decoding_message_size(MAX_FARM_MESSAGE_BYTES))
+        .add_service(PatchWorkServiceServer::new(PatchWorkApi { farm: farm.clone() }))
         .add_service(ReleaseServiceServer::new(ReleaseApi { farm: farm.clone() }))
         .add_service(report_api.max_decoding_message_size(MAX_FARM_MESSAGE_BYTES))
         .add_service(work_api.max_decoding_message_size(MAX_WORK_MESSAGE_BYTES));

@@ -13,15 +13,20 @@ use crate::error::Result;
 pub(crate) enum Signal {
     TasksReady,
     BuildSettled,
+    PatchesReady,
+    PatchesMade,
 }
 
 impl Signal {
-    const ALL: [Self; 2] = [Self::TasksReady, Self::BuildSettled];
+    const ALL: [Self; 4] =
+        [Self::TasksReady, Self::BuildSettled, Self::PatchesReady, Self::PatchesMade];
 
     fn channel(self) -> &'static str {
         match self {
             Self::TasksReady => "bundlefarm_tasks",
             Self::BuildSettled => "bundlefarm_builds",
+            Self::PatchesReady => "bundlefarm_patch_tasks",
+            Self::PatchesMade => "bundlefarm_patches",
         }
     }
 
@@ -33,7 +38,7 @@ impl Signal {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Signals([watch::Sender<()>; 2]);
+pub(crate) struct Signals([watch::Sender<()>; Signal::ALL.len()]);
 
 impl Signals {
     pub(crate) async fn listen(pool: &PgPool) -> Result<(Self, AbortOnDropHandle<()>)> {

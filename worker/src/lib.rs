@@ -6,6 +6,7 @@ mod error;
 mod explain;
 mod feed;
 mod output;
+mod patches;
 mod session;
 mod write;
 
@@ -38,6 +39,7 @@ pub struct WorkerOptions {
 }
 
 pub struct Worker {
+    connection: Connection,
     session: Session,
     store: Store,
     workspaces: Workspaces,
@@ -54,14 +56,27 @@ impl Worker {
         fs_err::create_dir_all(&options.scratch)?;
         let request = v1::RegisterRequest {
             worker: options.name.to_string(),
-            offers: [bundlefarm_formats::tools(), options.builders.offers()].concat(),
+            offers: [
+                bundlefarm_formats::tools(),
+                vec![bundlefarm_release::patch::TOOL.to_owned()],
+                options.builders.offers(),
+            ]
+            .concat(),
             builders: options.builders.limits(),
             jobs: options.jobs as u32,
         };
         let (session, farm) = Session::open(connection.work(), request).await?;
         let workspaces = Workspaces::new(&options.builders.folder, &farm)?;
         let refusal = match store.is_marked(&farm).await {
-            Ok(true) => return Ok(Self { session, store, workspaces, options }),
+            Ok(true) => {
+                return Ok(Self {
+                    connection: connection.clone(),
+                    session,
+                    store,
+                    workspaces,
+                    options,
+                });
+            }
             Ok(false) => WorkerError::WrongStore,
             Err(error) => error.into(),
         };
@@ -76,6 +91,7 @@ impl Worker {
         for _ in 0..worker.options.jobs {
             lanes.spawn(worker.clone().lane());
         }
+        lanes.spawn(patches::lane(worker.clone()));
         if !worker.options.builders.is_empty() {
             lanes.spawn(worker.clone().builder_lane());
         }

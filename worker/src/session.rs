@@ -18,8 +18,8 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 
 pub(crate) struct Session {
     client: WorkClient,
-    id: v1::Session,
-    lease: Duration,
+    pub id: v1::Session,
+    pub lease: Duration,
     held: Mutex<HashMap<Lease, CancellationToken>>,
 }
 

@@ -7,7 +7,7 @@ use super::Global;
 use crate::failure::{Exit, Failure, Result};
 use crate::output::counted;
 use crate::progress::Progress;
-use crate::release::{DestinationArgs, FarmSupplier, Job};
+use crate::release::{DestinationArgs, Job};
 
 /// Make a build the live release of a channel
 #[derive(Debug, clap::Args)]
@@ -52,8 +52,7 @@ impl Args {
             ..Draft::new(build.project.parse()?, manifest)
         };
         let track = &destination.track(build.platform.parse()?);
-        let supplier = &FarmSupplier::new(&client, draft, progress);
-        let job = Job { track, draft, supplier, farm: Some(&client), own_build: true, progress };
+        let job = Job { track, draft, farm: Some(&client), own_build: true, progress };
         destination.release(job, global.json).await?;
         Ok(Exit::Done)
     }

@@ -11,10 +11,10 @@ mod supplier;
 use std::path::PathBuf;
 
 use bundlefarm_model::Platform;
-use bundlefarm_release::publish::{BuildFolder, Draft, History, PublishError, Publisher, Supplier};
+use bundlefarm_release::publish::{Draft, History, PublishError, Publisher, SiteOnly, Supplier};
 use bundlefarm_release::{AppLine, Channel, PublicKey, Release, SecretKey, Track, Version};
 pub use site::NamedSite;
-pub use supplier::FarmSupplier;
+use supplier::FarmSupplier;
 use tokio::task::block_in_place;
 
 use crate::client::Client;
@@ -148,13 +148,13 @@ impl Destination {
         global: &Global,
     ) -> Result<()> {
         let farm = if choice.no_farm { None } else { Some(global.farm.connect().await?) };
-        let (supplier, progress) = (&BuildFolder::default(), &Progress::new());
-        let job = Job { track, draft, supplier, farm: farm.as_ref(), own_build: false, progress };
+        let job =
+            Job { track, draft, farm: farm.as_ref(), own_build: false, progress: &Progress::new() };
         self.release(job, global.json).await
     }
 
     pub async fn release(&self, job: Job<'_>, json: bool) -> Result<()> {
-        let Job { track, draft, supplier, farm, own_build, progress } = job;
+        let Job { track, draft, farm, own_build, progress } = job;
         let dry_run = self.args.dry_run;
         let place = record::place(&draft.project, &self.site.name, track);
         if let Some(farm) = farm.filter(|_| !dry_run) {
@@ -164,8 +164,12 @@ impl Destination {
         fs_err::create_dir_all(&parent)?;
         let scratch = tempfile::TempDir::with_prefix_in("publish-", parent)?;
         let publisher = Publisher { scratch: scratch.path().to_owned(), ..self.publisher() };
+        let supplier: Box<dyn Supplier> = match farm {
+            Some(farm) => Box::new(FarmSupplier::new(farm, draft, own_build, progress)),
+            None => Box::new(SiteOnly),
+        };
         progress.step("publishing");
-        let published = block_in_place(|| publisher.publish(track, draft, supplier))?;
+        let published = block_in_place(|| publisher.publish(track, draft, &*supplier))?;
         progress.clear();
 
         if let Some(farm) = farm.filter(|_| !dry_run) {
@@ -189,7 +193,6 @@ impl Destination {
 pub struct Job<'a> {
     pub track: &'a Track,
     pub draft: &'a Draft,
-    pub supplier: &'a dyn Supplier,
     pub farm: Option<&'a Client>,
     /// Whether the draft's build is known to be this farm's.
     pub own_build: bool,

@@ -1,17 +1,22 @@
-//! Hands the publisher a build's files from the farm.
+//! Hands the publisher a build's files, and the patches that workers make.
 
-use std::collections::HashMap;
-use std::io;
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use bundlefarm_model::{AssetPath, Digest};
-use bundlefarm_release::publish::{Content, Draft, Supplier};
+use bundlefarm_proto::v1;
+use bundlefarm_release::Patch;
+use bundlefarm_release::parallel::lock;
+use bundlefarm_release::publish::{Content, Draft, Made, PatchJob, Supplier};
 use tokio::runtime::Handle;
 
 use crate::client::Client;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, Result};
 use crate::progress::Progress;
+
+const JOBS_PER_CALL: usize = 1000;
 
 pub struct FarmSupplier<'a> {
     farm: &'a Client,
@@ -20,13 +25,77 @@ pub struct FarmSupplier<'a> {
     progress: &'a Progress,
     runtime: Handle,
     lzma: OnceLock<()>,
+    patches: Mutex<HashSet<Digest>>,
 }
 
 impl<'a> FarmSupplier<'a> {
-    pub fn new(farm: &'a Client, draft: &'a Draft, progress: &'a Progress) -> Self {
-        let files = draft.manifest.files().map(|file| (file.payload.blake3, &file.path)).collect();
+    /// Unless the draft is of the farm's `own_build`, its files come from the site.
+    pub fn new(
+        farm: &'a Client,
+        draft: &'a Draft,
+        own_build: bool,
+        progress: &'a Progress,
+    ) -> Self {
+        let files = draft.manifest.files().filter(|_| own_build);
+        let files = files.map(|file| (file.payload.blake3, &file.path)).collect();
         let (project, runtime) = (draft.project.as_str(), Handle::current());
-        Self { farm, project, files, progress, runtime, lzma: OnceLock::new() }
+        Self {
+            farm,
+            project,
+            files,
+            progress,
+            runtime,
+            lzma: OnceLock::new(),
+            patches: Mutex::default(),
+        }
+    }
+
+    async fn patches_for(&self, jobs: &[PatchJob]) -> Result<HashMap<PatchJob, Made>> {
+        let (mut made, mut asked, mut rest) =
+            (HashMap::new(), Vec::<&PatchJob>::new(), jobs.iter());
+        loop {
+            asked.extend(rest.by_ref().take(JOBS_PER_CALL - asked.len()));
+            if asked.is_empty() {
+                return Ok(made);
+            }
+            let left = asked.len() + rest.len();
+            self.progress.step(&format!("making patches: {left} of {} to go", jobs.len()));
+            let message = |job: &&PatchJob| v1::PatchJob {
+                target: job.target.blake3.0.into(),
+                base: job.base.map(|base| base.blake3.0.into()),
+            };
+            let jobs = asked.iter().map(message).collect();
+            let request = v1::MakePatchesRequest { project: self.project.to_owned(), jobs };
+            let outcomes = self.farm.releases().make_patches(request).await?.into_inner().outcomes;
+            for (job, outcome) in std::mem::take(&mut asked).into_iter().zip(outcomes) {
+                match outcome.state() {
+                    v1::PatchState::Pending => asked.push(job),
+                    v1::PatchState::Done => {
+                        let digest = outcome.digest.as_deref().map(Digest::try_from).transpose()?;
+                        let (base, size) = (job.base.map(|base| base.blake3), outcome.size);
+                        lock(&self.patches).extend(digest);
+                        made.insert(*job, digest.map(|blake3| Patch { base, size, blake3 }));
+                    }
+                    v1::PatchState::Declined | v1::PatchState::Unspecified => {}
+                }
+            }
+        }
+    }
+
+    /// False if the farm has lost it.
+    async fn fetch_patch(&self, digest: Digest, path: &Path) -> Result<bool> {
+        let request =
+            v1::DownloadPatchRequest { project: self.project.to_owned(), digest: digest.0.into() };
+        let mut pieces = self.farm.releases().download_patch(request).await?.into_inner();
+        let mut file = fs_err::File::create(path)?;
+        loop {
+            match pieces.message().await {
+                Ok(Some(piece)) => file.write_all(&piece.data)?,
+                Ok(None) => return Ok(true),
+                Err(status) if status.code() == tonic::Code::DataLoss => return Ok(false),
+                Err(status) => return Err(status.into()),
+            }
+        }
     }
 
     /// Once is enough, since an engine packs a whole build the same way.
@@ -44,6 +113,12 @@ impl<'a> FarmSupplier<'a> {
 
 impl Supplier for FarmSupplier<'_> {
     fn save(&self, content: Content, path: &Path) -> io::Result<bool> {
+        if lock(&self.patches).contains(&content.blake3) {
+            return self
+                .runtime
+                .block_on(self.fetch_patch(content.blake3, path))
+                .map_err(io::Error::other);
+        }
         let Some(name) = self.files.get(&content.blake3) else { return Ok(false) };
         let fetching = self.farm.fetch(self.project, content.blake3, path, self.progress);
         if !self.runtime.block_on(fetching).map_err(io::Error::other)? {
@@ -54,5 +129,11 @@ impl Supplier for FarmSupplier<'_> {
         }
         self.warn_of_lzma(name, path);
         Ok(true)
+    }
+
+    fn make_patches(&self, jobs: &[PatchJob]) -> io::Result<HashMap<PatchJob, Made>> {
+        let made = self.runtime.block_on(self.patches_for(jobs)).map_err(io::Error::other)?;
+        self.progress.step("uploading");
+        Ok(made)
     }
 }

@@ -39,6 +39,7 @@ pub const RULES: &[(&str, Need)] = &[
     ("/bundlefarm.v1.FarmService/ListBundles", READ),
     ("/bundlefarm.v1.FarmService/GetSnapshot", READ),
     ("/bundlefarm.v1.FarmService/Download", READ),
+    ("/bundlefarm.v1.PatchWorkService/", WORK),
     ("/bundlefarm.v1.ReleaseService/", Need::Project(Role::Publish)),
     ("/bundlefarm.v1.ReleaseService/ListReleases", READ),
     ("/bundlefarm.v1.ReportService/Import", SUBMIT),

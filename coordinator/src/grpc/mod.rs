@@ -3,6 +3,7 @@
 mod admin;
 mod farm;
 mod fleet;
+mod patches;
 mod releases;
 mod reports;
 mod work;
@@ -14,6 +15,7 @@ pub(crate) use farm::FarmApi;
 pub(crate) use fleet::FleetApi;
 use futures::StreamExt;
 use futures::stream::BoxStream;
+pub(crate) use patches::PatchWorkApi;
 pub(crate) use releases::ReleaseApi;
 pub(crate) use reports::ReportApi;
 use tokio::sync::mpsc;

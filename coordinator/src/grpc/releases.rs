@@ -1,14 +1,22 @@
 //! The service that publishers call.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use bundlefarm_proto::v1;
+use bundlefarm_model::Digest;
 use bundlefarm_proto::v1::release_service_server::ReleaseService;
+use bundlefarm_proto::{PAGE_BYTES, v1};
+use futures::StreamExt;
 use tonic::Request;
 
-use super::{Reply, answered};
+use super::{Messages, Outbox, Reply, answered, streamed};
 use crate::access::Caller;
-use crate::{Farm, releases};
+use crate::error::{FarmError, Result};
+use crate::queue::patches;
+use crate::signals::Signal;
+use crate::{Farm, database, releases};
+
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(crate) struct ReleaseApi {
     pub farm: Arc<Farm>,
@@ -16,6 +24,8 @@ pub(crate) struct ReleaseApi {
 
 #[tonic::async_trait]
 impl ReleaseService for ReleaseApi {
+    type DownloadPatchStream = Messages<v1::DownloadPatchResponse>;
+
     async fn begin_release(
         &self,
         request: Request<v1::BeginReleaseRequest>,
@@ -40,6 +50,33 @@ impl ReleaseService for ReleaseApi {
         .await
     }
 
+    async fn make_patches(
+        &self,
+        request: Request<v1::MakePatchesRequest>,
+    ) -> Reply<v1::MakePatchesResponse> {
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
+        answered(async move {
+            let project =
+                database::ensure_project(&farm.pool, &caller.project(&request.project)?).await?;
+            let mut made = farm.signals.subscribe(Signal::PatchesMade);
+            let outcomes = patches::request(&farm.pool, project, &request.jobs).await?;
+            if outcomes.iter().all(|outcome| outcome.state() == v1::PatchState::Pending) {
+                made.wait(POLL_INTERVAL).await;
+            }
+            Ok(v1::MakePatchesResponse { outcomes })
+        })
+        .await
+    }
+
+    async fn download_patch(
+        &self,
+        request: Request<v1::DownloadPatchRequest>,
+    ) -> Reply<Self::DownloadPatchStream> {
+        let (caller, request) = (Caller::of(&request), request.into_inner());
+        streamed(&self.farm, |farm, outbox| download_patch(farm, caller, request, outbox))
+    }
+
     async fn list_releases(
         &self,
         request: Request<v1::ListReleasesRequest>,
@@ -52,4 +89,26 @@ impl ReleaseService for ReleaseApi {
         })
         .await
     }
+}
+
+async fn download_patch(
+    farm: Arc<Farm>,
+    caller: Caller,
+    request: v1::DownloadPatchRequest,
+    outbox: Outbox<v1::DownloadPatchResponse>,
+) -> Result<()> {
+    let project = database::find_project(&farm.pool, &caller.project(&request.project)?).await?;
+    let digest = Digest::try_from(&request.digest[..])?;
+    let project = project.ok_or(FarmError::OutputLost(digest))?;
+    let mut content = farm.store.read(patches::locate(&farm.pool, project, digest).await?);
+    while let Some(piece) = content.next().await {
+        if piece.as_ref().is_err_and(|error| error.lost_object().is_some()) {
+            patches::forget(&farm.pool, project, digest).await?;
+            return Err(FarmError::OutputLost(digest));
+        }
+        for data in piece?.chunks(PAGE_BYTES) {
+            outbox.send(v1::DownloadPatchResponse { data: data.into() }).await?;
+        }
+    }
+    Ok(())
 }

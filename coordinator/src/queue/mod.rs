@@ -9,6 +9,7 @@ mod control;
 mod enqueue;
 mod explain;
 mod leases;
+pub(crate) mod patches;
 pub(crate) mod shards;
 
 pub(crate) use claim::claim;

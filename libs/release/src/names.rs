@@ -42,6 +42,10 @@ impl fmt::Display for Track {
 pub struct AppVersion(Vec<u64>);
 
 impl AppVersion {
+    pub fn is_zero(&self) -> bool {
+        self.significant().is_empty()
+    }
+
     fn significant(&self) -> &[u64] {
         &self.0[..self.0.iter().rposition(|&part| part > 0).map_or(0, |last| last + 1)]
     }

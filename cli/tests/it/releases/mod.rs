@@ -8,6 +8,7 @@ mod imported;
 mod network;
 #[path = "../../../../libs/release/tests/release/studio.rs"]
 mod studio;
+mod workers;
 
 use std::process::Command;
 

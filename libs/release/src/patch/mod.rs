@@ -25,8 +25,8 @@ pub use sketch::Sketch;
 use crate::durable::digest_of_file;
 use crate::{Patch, parallel};
 
-/// Changes whenever [`make`] gets better, so that cached results are made again.
-pub const REVISION: u32 = 1;
+/// What a worker offers. The number rises whenever [`make`] changes, so that no old result is used.
+pub const TOOL: &str = "patch/1";
 
 const MAGIC: &[u8; 8] = b"BFDELTA1";
 const LEVEL: i32 = 19;

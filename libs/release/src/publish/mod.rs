@@ -22,4 +22,4 @@ pub use folder::FolderSite;
 pub use history::History;
 pub use publisher::{Draft, Published, Publisher};
 pub use site::{Caching, Revision, Site};
-pub use supplier::{BuildFolder, Content, Made, PatchJob, Supplier};
+pub use supplier::{Content, Made, PatchJob, SiteOnly, Supplier};

@@ -36,7 +36,7 @@ pub struct Draft {
     pub manifest: ReleaseManifest,
     /// With none, the content keeps the version that it had on the track, or is named by its hash.
     pub version: Option<Version>,
-    /// With none, the live release's stays in force.
+    /// With none, the live release's stays in force. 0 lifts it.
     pub min_app_version: Option<AppVersion>,
     /// With none, the live release's is written again.
     pub layout: Option<EngineLayout>,
@@ -153,7 +153,8 @@ impl<'a> Publisher<'a> {
         let version = version_for(draft, content, releases)?;
         let inherited = live.filter(|_| draft.restores.is_none());
         let inherited = inherited.and_then(|live| live.min_app_version.clone());
-        let min_app_version = draft.min_app_version.clone().or(inherited);
+        let min_app_version =
+            draft.min_app_version.clone().or(inherited).filter(|it| !it.is_zero());
         let layout = draft.layout.or(live.and_then(|live| live.layout));
         layout.map(|layout| engine::check(layout, &draft.manifest)).transpose()?;
         self.check_version(track, &version, content)?;

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bundlefarm_model::Digest;
 
-use crate::{Patch, Payload, ReleaseManifest};
+use crate::{Patch, Payload};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Content {
@@ -53,19 +53,11 @@ pub trait Supplier: Sync {
     }
 }
 
-/// A build that lies in a folder, as `--out` writes it.
-#[derive(Debug, Default)]
-pub struct BuildFolder(HashMap<Digest, PathBuf>);
+/// For a promotion or a rollback, whose files the site has already.
+pub struct SiteOnly;
 
-impl BuildFolder {
-    pub fn new(folder: &Path, manifest: &ReleaseManifest) -> Self {
-        let files = manifest.files();
-        Self(files.map(|file| (file.payload.blake3, folder.join(file.path.as_str()))).collect())
-    }
-}
-
-impl Supplier for BuildFolder {
-    fn save(&self, content: Content, path: &Path) -> io::Result<bool> {
-        Ok(self.0.get(&content.blake3).map(|file| fs_err::copy(file, path)).transpose()?.is_some())
+impl Supplier for SiteOnly {
+    fn save(&self, _: Content, _: &Path) -> io::Result<bool> {
+        Ok(false)
     }
 }

@@ -104,12 +104,15 @@ impl<'a> Transfer<'a> {
         }
         let (mut patches, mut whole) = (Vec::new(), target.size);
         for job in jobs {
-            let made = match (self.outcome(&job), supplied.get(&job)) {
-                (Some(made), _) => made,
+            let known = match (self.outcome(&job), supplied.get(&job)) {
                 (None, Some(made)) => {
                     self.send_supplied(made.filter(|it| patch::pays(it.size, whole)))?
                 }
-                (None, None) => {
+                (outcome, _) => outcome,
+            };
+            let made = match known {
+                Some(made) => made,
+                None => {
                     let file = match &mut local {
                         Some(file) => file,
                         empty => empty.insert(self.require(target)?),
@@ -130,13 +133,15 @@ impl<'a> Transfer<'a> {
         Ok(patches)
     }
 
-    fn send_supplied(&self, made: Made) -> Result<Made, PublishError> {
-        let Some(patch) = made.filter(|_| !self.publisher.dry_run) else { return Ok(made) };
-        let key = layout::patch(&patch);
+    /// `None` if the supplier has lost the patch.
+    fn send_supplied(&self, made: Made) -> io::Result<Option<Made>> {
+        let Some(patch) = made.filter(|_| !self.publisher.dry_run) else { return Ok(Some(made)) };
+        let (key, content) = (layout::patch(&patch), Content::from(&patch));
         if self.publisher.site.size(&key)? != Some(patch.size) {
-            self.put(&key, &self.require((&patch).into())?, (&patch).into(), Caching::Forever)?;
+            let Some(file) = self.fetch(content)? else { return Ok(None) };
+            self.put(&key, &file, content, Caching::Forever)?;
         }
-        Ok(made)
+        Ok(Some(made))
     }
 
     fn send_patch(&self, target: &Path, base: Option<&Path>, whole: u64) -> io::Result<Made> {

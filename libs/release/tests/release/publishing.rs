@@ -1,5 +1,5 @@
 use bundlefarm_model::Digest;
-use bundlefarm_release::publish::{BuildFolder, Draft, PublishError, Publisher};
+use bundlefarm_release::publish::{Draft, PublishError, Publisher, SiteOnly};
 use bundlefarm_release::{Pointer, PointerError, ReleaseManifest, SecretKey, layout};
 
 use crate::studio::{Build, Studio, bundle, bundle_at, edited, files_in, noise, text, track};
@@ -65,7 +65,7 @@ fn rollbacks_walk_back_and_never_return_to_a_withdrawn_release() {
 }
 
 #[test]
-fn a_minimum_app_version_stays_in_force_until_a_rollback_passes_it() {
+fn a_minimum_app_version_stays_in_force_until_it_is_lifted_or_rolled_back() {
     let studio = Studio::new();
     studio.publish(&[bundle("a", b"1")]);
     studio
@@ -74,6 +74,11 @@ fn a_minimum_app_version_stays_in_force_until_a_rollback_passes_it() {
     assert_eq!(studio.publish(&[bundle("a", b"3")]).release.min_app_version, "2".parse().ok());
     assert_eq!(studio.rollback().unwrap().release.min_app_version, "2".parse().ok());
     assert_eq!(studio.rollback().unwrap().release.min_app_version, None);
+    for (given, expected) in [("3", "3".parse().ok()), ("0", None)] {
+        let published =
+            studio.publish_with(&[bundle("a", b"4")], |it| it.min_app_version = given.parse().ok());
+        assert_eq!(published.unwrap().release.min_app_version, expected);
+    }
 }
 
 #[test]
@@ -133,7 +138,7 @@ fn a_promotion_uploads_no_bundle() {
     let live = studio.publish(&[bundle("a", &text(1, 20_000))]).release;
     let before = files_in(&studio.path("site"));
     let draft = Draft::promotion(&studio.site, &studio.history(), &live).unwrap();
-    let promoted = studio.publisher().publish(&track("stable"), &draft, &BuildFolder::default());
+    let promoted = studio.publisher().publish(&track("stable"), &draft, &SiteOnly);
     assert_eq!(promoted.unwrap().release.version, live.version);
     let after = files_in(&studio.path("site"));
     let added: Vec<_> = after.keys().filter(|key| !before.contains_key(*key)).collect();

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use bundlefarm_model::{Address, ChunkId, Delivery, Digest, Md5};
 use bundlefarm_release::publish::{
-    BuildFolder, Content, Draft, FolderSite, History, PublishError, Published, Publisher, Supplier,
+    Content, Draft, FolderSite, History, PublishError, Published, Publisher, SiteOnly, Supplier,
 };
 use bundlefarm_release::{Payload, ReleaseBundle, ReleaseFile, ReleaseManifest, SecretKey, Track};
 use rand::rngs::SmallRng;
@@ -204,6 +204,6 @@ impl Studio {
     pub fn rollback(&self) -> Result<Published, PublishError> {
         let history = self.history();
         let draft = Draft::rollback(&self.site, &history, history.previous()?)?;
-        self.publisher().publish(&track("live"), &draft, &BuildFolder::default())
+        self.publisher().publish(&track("live"), &draft, &SiteOnly)
     }
 }
