@@ -82,6 +82,19 @@ fn a_bundle_is_rebuilt_when_anything_that_its_builder_sees_changes() {
 }
 
 #[test]
+fn a_script_inside_a_shell_command_is_keyed_and_an_input_must_not_be_an_lfs_pointer() {
+    let sandbox = Sandbox::with_database();
+    let keys = "command = ['sh', '-c', 'sh ./build.sh']\nlay_out = 'project'\ninputs = ['*.dll']";
+    configure_builder(&sandbox.path("game"), &[("a", &[])], keys);
+    for each in ["echo one", "echo two"] {
+        sandbox.write("game/build.sh", builder_script("", each));
+        assert_eq!(rebuilt(&sandbox.json(&["build", "game", "--verify", "off"])), ["a"]);
+    }
+    sandbox.write("game/tool.dll", "version https://git-lfs.github.com/spec/v1\n");
+    sandbox.run(&["build", "game"]).fails(2, &["tool.dll", "git lfs pull"]);
+}
+
+#[test]
 fn a_one_asset_change_costs_two_launches_that_write_only_the_difference() {
     let sandbox = project("", "", "lay_out = 'project'");
     sandbox.json(&["build", "game"]);

@@ -1,6 +1,6 @@
 //! From a plan to the rows of a build: which bundles, by which actions, waiting for which others.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use bundlefarm_model::{
     Action, Address, AssetPath, BuilderName, BundleName, ChunkId, Delivery, Digest, Graph, Plan,
@@ -105,9 +105,6 @@ impl Schedule {
     /// The plan is always that of the whole graph, so a bundle is the same in any selection.
     pub(super) fn new(graph: &Graph, rules: &Rules, selection: &Selection) -> Result<Self> {
         let plan = bundlefarm_plan::plan(graph, rules)?;
-        if !selection.allow_lfs_pointers {
-            refuse_lfs_pointers(graph, &plan)?;
-        }
         let mut planned = bundlefarm_plan::actions(graph, rules, &plan)?;
         let mut work = BuilderWork::new(graph, rules, &plan)?;
         planned.append(&mut work.actions);
@@ -148,6 +145,9 @@ impl Schedule {
         rows.sort_by_key(|(bundle, _)| *bundle);
         let rows = rows.into_iter().map(|(_, row)| row).collect();
         let builders = BuilderUse::all(rules, &work, planned.iter());
+        if !selection.allow_lfs_pointers {
+            refuse_lfs_pointers(graph, &plan, &builders)?;
+        }
         Ok(Self { actions, rows, builders, partial: chosen.contains(&false), notes: plan.notes })
     }
 }
@@ -167,14 +167,17 @@ fn ties(plan: &Plan, actions: &[PlannedAction]) -> DiGraph<(), ()> {
 }
 
 /// Looks at the whole plan: a pointer in place of a prefab also hides that prefab's references.
-fn refuse_lfs_pointers(graph: &Graph, plan: &Plan) -> Result<()> {
+fn refuse_lfs_pointers(graph: &Graph, plan: &Plan, builders: &[BuilderUse]) -> Result<()> {
+    let laid_out: HashSet<_> = builders.iter().flat_map(|builder| &builder.sources).collect();
+    let all = graph.assets().iter().flat_map(|asset| &asset.files);
+    let inputs = all.filter(|file| file.lfs_pointer && laid_out.contains(&file.digest));
     let files = plan
         .bundles
         .iter()
         .flat_map(|bundle| &bundle.assets)
         .flat_map(|&asset| &graph[asset].files);
     let pointers: BTreeSet<_> =
-        files.filter(|file| file.lfs_pointer).map(|file| &file.path).collect();
+        files.filter(|file| file.lfs_pointer).chain(inputs).map(|file| &file.path).collect();
     match pointers.first() {
         Some(&first) => Err(FarmError::LfsPointers { first: first.clone(), count: pointers.len() }),
         None => Ok(()),

@@ -9,7 +9,7 @@ pub(crate) struct FileRule<'a> {
     builder: &'a Builder,
     inputs: Matcher,
     support: Matcher,
-    /// The command's arguments, any of which may be a script in the project.
+    /// The command's arguments and the words in them, any of which may be a script in the project.
     arguments: Vec<String>,
     /// What each pattern spells out before its first wildcard, folded.
     prefixes: Vec<String>,
@@ -23,8 +23,11 @@ pub(crate) enum FileUse {
 
 impl<'a> FileRule<'a> {
     pub fn new(builder: &'a Builder) -> Result<Self, PlanError> {
-        let argument = |word: &String| word.replace('\\', "/").trim_start_matches("./").to_owned();
-        let arguments: Vec<_> = builder.command.iter().map(argument).collect();
+        let words = builder.command.iter().flat_map(|argument| {
+            argument.split([' ', '\n', '"', '\'', ';', '=']).chain([argument.as_str()])
+        });
+        let arguments = words.map(|word| word.replace('\\', "/").trim_start_matches("./").to_owned());
+        let arguments = arguments.collect();
         let patterns = builder.inputs.iter().chain(&builder.support).map(|glob| glob.as_str());
         let prefix = |pattern: &str| {
             let plain = pattern.split('/').take_while(|part| !part.contains(['*', '?', '[', '{']));
