@@ -124,6 +124,7 @@ CREATE TABLE tasks (
         CHECK (state IN ('waiting', 'ready', 'running', 'done', 'failed', 'cancelled')),
     live boolean NOT NULL GENERATED ALWAYS AS (state IN ('waiting', 'ready', 'running')) STORED,
     tools text[] NOT NULL,
+    builder text CHECK (by_builder = (builder IS NOT NULL)),
     by_builder boolean NOT NULL GENERATED ALWAYS AS (tools[1] LIKE 'builder %') STORED,
     worker text,
     -- The workers of those two runs, which take it only if no other worker can.

@@ -89,14 +89,14 @@ pub(crate) async fn retire(
     .await?;
     // A builder gets its files from the task's build, so that must be one that is not collected.
     sqlx::query(
-        "INSERT INTO tasks (project_id, action_id, build_id, cost, tools, priority, level, kind, state)
+        "INSERT INTO tasks (project_id, action_id, build_id, cost, tools, builder, priority, level, kind, state)
          SELECT $1, a.id, coalesce(
                  (SELECT id FROM builds WHERE id = t.build_id AND collected_at IS NULL),
                  (SELECT id FROM builds b WHERE project_id = $1 AND collected_at IS NULL
                      AND (SELECT true FROM build_rows WHERE build_id = b.id AND action_id = a.id LIMIT 1)
                   ORDER BY id DESC LIMIT 1),
                  t.build_id),
-             a.cost, a.tools, t.priority, 0, 'build', 'ready'
+             a.cost, a.tools, a.builder, t.priority, 0, 'build', 'ready'
          FROM outputs o JOIN tasks t ON t.id = o.run_id JOIN actions a ON a.id = t.action_id
          WHERE o.project_id = $1 AND o.digest = $2 AND a.run_id IS NULL AND NOT o.collected
          ON CONFLICT (action_id, kind) WHERE live DO NOTHING",

@@ -215,10 +215,10 @@ impl Change {
                      min(build_id) AS build_id, min(level) AS level, min(run_id) AS run_id, max(path_cost) AS path_cost,
                      max((SELECT priority FROM builds WHERE id = build_id)) AS priority
                  FROM build_rows WHERE action_id = ANY($2) AND live GROUP BY 1, 2)
-             INSERT INTO tasks AS t (project_id, action_id, kind, state, build_id, level, priority, first_run_id, avoid_worker, cost, tools, path_cost)
+             INSERT INTO tasks AS t (project_id, action_id, kind, state, build_id, level, priority, first_run_id, avoid_worker, cost, tools, builder, path_cost)
              SELECT $1, w.action_id, w.kind, w.state, w.build_id, w.level, w.priority, w.run_id,
-                 (SELECT worker FROM runs WHERE id = w.run_id), a.cost, a.tools, w.path_cost
-             FROM wanted w, LATERAL (SELECT cost, tools FROM actions WHERE id = w.action_id OFFSET 0) a
+                 (SELECT worker FROM runs WHERE id = w.run_id), a.cost, a.tools, a.builder, w.path_cost
+             FROM wanted w, LATERAL (SELECT cost, tools, builder FROM actions WHERE id = w.action_id OFFSET 0) a
              ORDER BY w.action_id
              ON CONFLICT (action_id, kind) WHERE live DO UPDATE
                  SET state = excluded.state, priority = excluded.priority, build_id = excluded.build_id

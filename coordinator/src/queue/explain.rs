@@ -117,9 +117,9 @@ async fn ask_a_third(change: &mut Change, run: i64) -> Result<bool> {
                      THEN format('it depends on the worker: %s and %s disagree, and no variation explains it', t.avoid_worker, t.worker)
                      ELSE 'further rebuilds are all alike, and no variation explains the first' END
              FROM tasks t WHERE t.id = $1 AND run_id = $1 AND variation = 'worker')
-         INSERT INTO tasks (project_id, action_id, build_id, cost, priority, level, kind, state, tools,
+         INSERT INTO tasks (project_id, action_id, build_id, cost, priority, level, kind, state, tools, builder,
              first_run_id, avoid_worker, avoid_too, disputed_run_id)
-         SELECT project_id, action_id, build_id, cost, priority, level, kind, 'ready', tools,
+         SELECT project_id, action_id, build_id, cost, priority, level, kind, 'ready', tools, builder,
              first_run_id, avoid_worker, worker, id
          FROM tasks t WHERE id = $1 AND disputed_run_id IS NULL AND worker <> avoid_worker AND EXISTS (
              SELECT FROM workers w WHERE w.live_until > now() AND NOT w.draining AND w.offers && t.tools

@@ -26,7 +26,8 @@ impl<'a> FileRule<'a> {
         let words = builder.command.iter().flat_map(|argument| {
             argument.split([' ', '\n', '"', '\'', ';', '=']).chain([argument.as_str()])
         });
-        let arguments = words.map(|word| word.replace('\\', "/").trim_start_matches("./").to_owned());
+        let arguments =
+            words.map(|word| word.replace('\\', "/").trim_start_matches("./").to_owned());
         let arguments = arguments.collect();
         let patterns = builder.inputs.iter().chain(&builder.support).map(|glob| glob.as_str());
         let prefix = |pattern: &str| {

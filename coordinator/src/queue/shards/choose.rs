@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::costs::Costs;
-use super::situation::{Hand, Situation, Task};
+use super::situation::{Counts, Hand, Situation, Task};
 
 /// Bounds a job file, and what a failed launch takes down with it.
 const MAX_TASKS: usize = 2000;
@@ -20,26 +20,42 @@ struct Choice<'a> {
     ending: usize,
 }
 
-/// Positions in `situation.tasks`, all of one kind. Empty if the worker should wait.
-pub(super) fn choose(situation: &Situation, worker: &str) -> Vec<usize> {
-    let me = situation.hands.iter().find(|hand| hand.name == worker);
-    let Some(me) = me.filter(|me| is_idle(me) && situation.free_seats > 0) else { return vec![] };
-    let ends_soon = |hand: &&Hand| {
-        let near = |costs: Costs| {
-            let (left, whole) = time_left(hand, costs)?;
-            // One that is far overdue is not coming.
-            Some(left < costs.start && left > -(costs.start + whole / 2.0))
-        };
-        situation.costs.and_then(near).unwrap_or(false)
-    };
-    let choice = Choice {
-        situation,
-        me,
-        least: Costs::least_shard(situation.costs),
-        idle: situation.hands.iter().filter(|hand| is_idle(hand)).count().min(situation.free_seats),
-        ending: situation.hands.iter().filter(ends_soon).count(),
-    };
-    choice.builds().unwrap_or_else(|| choice.verifications())
+/// Tasks of one kind, by their positions in the situation.
+#[derive(Default)]
+pub(super) struct Chosen {
+    pub tasks: Vec<usize>,
+    /// How many it may hold with [`Self::add_dependants`].
+    pub limit: usize,
+}
+
+/// Looks at no single task, since every waiting worker asks this whenever a launch ends.
+pub(super) fn must_wait(situation: &Situation, worker: &str) -> bool {
+    Choice::new(situation, worker).is_none_or(|choice| choice.more_is_coming())
+}
+
+/// Nothing, if the worker should wait.
+pub(super) fn choose(situation: &Situation, worker: &str) -> Chosen {
+    let choice = Choice::new(situation, worker).filter(|choice| !choice.more_is_coming());
+    let verifications = |choice: &Choice| Chosen { tasks: choice.verifications(), limit: 0 };
+    choice.map(|it| it.builds().unwrap_or_else(|| verifications(&it))).unwrap_or_default()
+}
+
+impl Chosen {
+    /// Adds waiting tasks for which the shard holds all that they wait for.
+    pub fn add_dependants(&mut self, tasks: &[Task]) {
+        let (mut met, mut pending) = (HashMap::new(), VecDeque::from(self.tasks.clone()));
+        while let Some(at) = pending.pop_front() {
+            for &next in &tasks[at].unblocks {
+                let (task, met) = (&tasks[next], met.entry(next).or_insert(0));
+                *met += 1;
+                let fits = self.tasks.len() < self.limit && task.max_company.is_none();
+                if *met == task.blockers && !task.is_ready && fits {
+                    self.tasks.push(next);
+                    pending.push_back(next);
+                }
+            }
+        }
+    }
 }
 
 fn is_idle(hand: &Hand) -> bool {
@@ -54,26 +70,52 @@ fn time_left(hand: &Hand, costs: Costs) -> Option<(f64, f64)> {
     Some((whole - hand.elapsed, whole))
 }
 
-impl Choice<'_> {
+impl<'a> Choice<'a> {
+    /// `None` if the worker cannot start anything now.
+    fn new(situation: &'a Situation, worker: &str) -> Option<Self> {
+        let hands = || situation.hands.iter();
+        let me = hands().find(|hand| hand.name == worker && is_idle(hand))?;
+        let ends_soon = |hand: &&Hand| {
+            let near = |costs: Costs| {
+                let (left, whole) = time_left(hand, costs)?;
+                // One that is far overdue is not coming.
+                Some(left < costs.start && left > -(costs.start + whole / 2.0))
+            };
+            situation.costs.and_then(near).unwrap_or(false)
+        };
+        (situation.free_seats > 0).then(|| Self {
+            situation,
+            me,
+            least: Costs::least_shard(situation.costs),
+            idle: hands().filter(|hand| is_idle(hand)).count().min(situation.free_seats),
+            ending: hands().filter(ends_soon).count(),
+        })
+    }
+
     fn tasks(&self) -> impl Iterator<Item = (usize, &Task)> {
         self.situation.tasks.iter().enumerate()
     }
 
-    fn is_building(&self) -> bool {
-        self.situation.hands.iter().any(|hand| hand.tasks.is_some() && !hand.is_verifying)
+    /// Workers that start together end together, and then share what comes next evenly.
+    fn more_is_coming(&self) -> bool {
+        let Counts { ready, waiting, to_verify } = self.situation.counts;
+        let is_building = |hand: &Hand| hand.tasks.is_some() && !hand.is_verifying;
+        let at_hand = match (ready, waiting) {
+            (0, 0) => to_verify,
+            (_, 0) => return false,
+            _ => ready,
+        };
+        self.ending > 0
+            && self.situation.hands.iter().any(is_building)
+            && (at_hand as usize).div_ceil(self.idle + self.ending) < AMPLE * self.least
     }
 
-    /// `None` if there is nothing to build now, nor anything worth waiting for.
-    fn builds(&self) -> Option<Vec<usize>> {
+    /// `None` if there is nothing for this worker to build.
+    fn builds(&self) -> Option<Chosen> {
         let open = || self.tasks().filter(|(_, task)| !task.is_verification);
         let ready: Vec<usize> =
             open().filter(|(_, task)| task.is_ready).map(|(at, _)| at).collect();
         let (count, share) = (open().count(), ready.len().div_ceil(self.idle + self.ending));
-        // Workers that start together end together, and then share the next level evenly.
-        let more_is_coming = count > ready.len() && self.ending > 0 && self.is_building();
-        if more_is_coming && share < AMPLE * self.least {
-            return Some(Vec::new());
-        }
         let &first = ready.first()?;
         let levels = open().map(|(_, task)| task.level).collect::<BTreeSet<_>>().len();
         // Shared out, each level would cost a start-up of its own.
@@ -91,31 +133,14 @@ impl Choice<'_> {
             return None;
         }
         if self.situation.tasks[first].max_company.is_some() {
-            return Some(self.suspects(&ready));
+            return Some(Chosen { tasks: self.suspects(&ready), limit: 0 });
         }
         let sound = ready.into_iter().filter(|&at| self.situation.tasks[at].max_company.is_none());
         let sound: Vec<usize> = sound.collect();
         // Tasks come largest first, so an even spread of them is an even share of the bytes.
         let own = own.min(sound.len()).min(MAX_TASKS);
-        let chosen = (0..own).map(|nth| sound[nth * sound.len() / own]).collect();
-        Some(self.with_dependants(chosen, limit.min(MAX_TASKS)))
-    }
-
-    /// Adds waiting tasks for which the shard holds all that they wait for.
-    fn with_dependants(&self, mut chosen: Vec<usize>, limit: usize) -> Vec<usize> {
-        let (mut met, mut pending) = (HashMap::<usize, i32>::new(), VecDeque::from(chosen.clone()));
-        while let Some(at) = pending.pop_front() {
-            for &next in &self.situation.tasks[at].unblocks {
-                let (task, met) = (&self.situation.tasks[next], met.entry(next).or_default());
-                *met += 1;
-                let fits = chosen.len() < limit && task.max_company.is_none();
-                if *met == task.blockers && !task.is_ready && fits {
-                    chosen.push(next);
-                    pending.push_back(next);
-                }
-            }
-        }
-        chosen
+        let tasks = (0..own).map(|nth| sound[nth * sound.len() / own]).collect();
+        Some(Chosen { tasks, limit: limit.min(MAX_TASKS) })
     }
 
     /// Tasks of a failed launch go on in ever smaller ones, until the one at fault is alone.
@@ -154,9 +179,6 @@ impl Choice<'_> {
         let Some(&first) = mine.first() else { return mine };
         let count = self.tasks().filter(|(_, task)| task.is_verification).count();
         let share = count.div_ceil(self.idle + self.ending);
-        if self.ending > 0 && self.is_building() && share < AMPLE * self.least {
-            return Vec::new();
-        }
         let size = share.min(self.until_next_level()).max(self.least).min(MAX_TASKS);
         let is_lone_change = self.situation.has_companion && self.is_one_small_launch(&mine);
         let size = if is_lone_change { mine.len() } else { size };

@@ -3,7 +3,7 @@
 use bundlefarm_proto::v1;
 use sqlx::PgConnection;
 
-use super::choose::choose;
+use super::choose::{choose, must_wait};
 use super::situation::{Batch, Task};
 use crate::Farm;
 use crate::database::{column, storable};
@@ -40,8 +40,17 @@ pub(crate) async fn claim(farm: &Farm, session: &v1::Session) -> Result<Option<v
         sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(SEATS_LOCK).execute(&mut *db).await?;
     }
     for batch in batches {
-        let situation = batch.situation(&mut db).await?;
-        let chosen = column(&choose(&situation, &worker.name), |&at| &situation.tasks[at]);
+        let mut situation = batch.situation(&mut db).await?;
+        if must_wait(&situation, &worker.name) {
+            continue;
+        }
+        batch.add_tasks(&mut db, &mut situation).await?;
+        let mut chosen = choose(&situation, &worker.name);
+        if chosen.tasks.len() < chosen.limit {
+            batch.link(&mut db, &mut situation.tasks).await?;
+            chosen.add_dependants(&situation.tasks);
+        }
+        let chosen = column(&chosen.tasks, |&at| &situation.tasks[at]);
         if chosen.is_empty() {
             continue;
         }

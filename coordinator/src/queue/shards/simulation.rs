@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::choose::choose;
 use super::costs::Costs;
-use super::situation::{Hand, Situation, Task};
+use super::situation::{Counts, Hand, Situation, Task};
 
 const COSTS: Costs = Costs { start: 60.0, per_task: 6.0, cold: 0.0 };
 
@@ -83,7 +83,18 @@ impl Farm {
                 elapsed: launch.map_or(0.0, |launch| self.now - launch.began),
             }
         };
+        let count = |is_verification, is_ready| {
+            tasks
+                .iter()
+                .filter(|it| (it.is_verification, it.is_ready) == (is_verification, is_ready))
+                .count() as i64
+        };
         Situation {
+            counts: Counts {
+                ready: count(false, true),
+                waiting: count(false, false),
+                to_verify: count(true, true),
+            },
             tasks,
             hands: self.warm.iter().enumerate().map(hand).collect(),
             costs: Some(COSTS),
@@ -97,8 +108,9 @@ impl Farm {
             let before = self.launches.len();
             for worker in 0..self.warm.len() {
                 let situation = self.situation();
-                let chosen = choose(&situation, &worker.to_string());
-                let tasks: Vec<_> = chosen.iter().map(|&at| &situation.tasks[at]).collect();
+                let mut chosen = choose(&situation, &worker.to_string());
+                chosen.add_dependants(&situation.tasks);
+                let tasks: Vec<_> = chosen.tasks.iter().map(|&at| &situation.tasks[at]).collect();
                 let Some(first) = tasks.first() else { continue };
                 let jitter = (self.launches.len() * 37 % 11) as f64;
                 self.launches.push(Launch {

@@ -19,6 +19,15 @@ pub(super) struct Batch {
     pub settings: Option<Vec<u8>>,
     pub seats: Option<i32>,
     pub deadline_seconds: Option<i32>,
+    #[sqlx(flatten)]
+    counts: Counts,
+}
+
+#[derive(Debug, Clone, Copy, Default, FromRow)]
+pub(super) struct Counts {
+    pub ready: i64,
+    pub waiting: i64,
+    pub to_verify: i64,
 }
 
 #[derive(Debug, Clone, Default, FromRow)]
@@ -60,6 +69,7 @@ pub(super) struct Hand {
 pub(super) struct Situation {
     /// Ready or waiting, in the order in which to take them.
     pub tasks: Vec<Task>,
+    pub counts: Counts,
     pub hands: Vec<Hand>,
     pub costs: Option<Costs>,
     pub free_seats: usize,
@@ -71,22 +81,26 @@ impl Batch {
     /// Those with ready tasks, most urgent first, and then the project with the fewest launches.
     pub async fn for_worker(db: &mut PgConnection, offers: &[String]) -> Result<Vec<Self>> {
         let batches = sqlx::query_as(
-            "SELECT t.project_id, t.tools, b.build_id, b.builder, b.workspace, b.unkeyed, b.settings,
-                 b.seats, b.deadline_seconds
+            "SELECT t.project_id, example.tools, b.build_id, b.builder, b.workspace, b.unkeyed, b.settings,
+                 b.seats, b.deadline_seconds, t.ready, t.waiting, t.to_verify
              FROM (
-                 SELECT project_id, build_id, tools, max(priority) AS priority,
-                     (SELECT builder FROM actions WHERE id = action_id) AS builder
-                 FROM tasks WHERE by_builder AND live AND state = 'ready' AND tools && $1
-                 GROUP BY 1, 2, 3, 5) t
+                 SELECT project_id, build_id, builder, max(priority) AS priority,
+                     count(*) FILTER (WHERE state = 'ready' AND kind = 'build') AS ready,
+                     count(*) FILTER (WHERE state = 'waiting') AS waiting,
+                     count(*) FILTER (WHERE state = 'ready' AND kind = 'verify') AS to_verify,
+                     min(id) AS example
+                 FROM tasks WHERE by_builder AND live GROUP BY 1, 2, 3) t
              JOIN build_builders b USING (build_id, builder)
+             JOIN tasks example ON example.id = t.example
+             WHERE t.ready + t.to_verify > 0 AND example.tools && $1
              ORDER BY t.priority DESC,
                  (SELECT count(*) FROM running_launches WHERE project_id = t.project_id),
-                 (SELECT max(id) FROM launches WHERE project_id = t.project_id) NULLS FIRST, build_id",
+                 (SELECT max(id) FROM launches WHERE project_id = t.project_id) NULLS FIRST, b.build_id",
         );
         Ok(batches.bind(offers).fetch_all(db).await?)
     }
 
-    /// Workers are read before tasks: a launch that ends in between then only delays this claim.
+    /// Without its tasks.
     pub async fn situation(&self, db: &mut PgConnection) -> Result<Situation> {
         let hands = sqlx::query_as(
             "SELECT w.name, $2 || '/build' = ANY(w.warm) AS warm_for_build,
@@ -103,35 +117,39 @@ impl Batch {
         .bind(&self.builder)
         .fetch_all(&mut *db)
         .await?;
-        let mut tasks: Vec<Task> = sqlx::query_as(
+        Ok(Situation {
+            costs: Costs::measured(db, &self.workspace).await?,
+            free_seats: free_seats(db, &self.builder, self.seats).await?,
+            counts: self.counts,
+            hands,
+            ..Situation::default()
+        })
+    }
+
+    /// Read after the workers: a launch that ends in between then only delays this claim.
+    pub async fn add_tasks(&self, db: &mut PgConnection, situation: &mut Situation) -> Result<()> {
+        situation.tasks = sqlx::query_as(
             "SELECT t.id, t.kind = 'verify' AS is_verification, t.state = 'ready' AS is_ready, t.level,
                  t.max_company, array_remove(ARRAY[t.avoid_worker, t.avoid_too], NULL) AS avoid,
                  first.id AS first_launch, first.company AS first_company
              FROM tasks t LEFT JOIN LATERAL (
                  SELECT id, size AS company FROM launches
-                 WHERE id = (SELECT launch_id FROM runs WHERE id = t.first_run_id) OFFSET 0) first ON true
-             WHERE t.by_builder AND t.live AND t.state <> 'running' AND t.build_id = $1
-                 AND (SELECT builder FROM actions WHERE id = t.action_id) = $2
+                 WHERE t.kind = 'verify' AND id = (SELECT launch_id FROM runs WHERE id = t.first_run_id) OFFSET 0) first ON true
+             WHERE t.by_builder AND t.live AND t.state <> 'running' AND t.build_id = $1 AND t.builder = $2
              ORDER BY t.attempt, t.level, t.path_cost DESC, t.id",
         )
         .bind(self.build_id)
         .bind(&self.builder)
         .fetch_all(&mut *db)
         .await?;
-        if tasks.iter().any(|task| !task.is_ready) {
-            self.link(db, &mut tasks).await?;
-        }
-        let verifies = tasks.iter().any(|task| task.is_verification);
-        Ok(Situation {
-            has_companion: verifies && self.companion(db, &[], true).await?.is_some(),
-            costs: Costs::measured(db, &self.workspace).await?,
-            free_seats: free_seats(db, &self.builder, self.seats).await?,
-            tasks,
-            hands,
-        })
+        let may_be_lone_change = self.counts.to_verify > 0 && self.counts.ready == 0;
+        situation.has_companion =
+            may_be_lone_change && self.companion(db, &[], true).await?.is_some();
+        Ok(())
     }
 
-    async fn link(&self, db: &mut PgConnection, tasks: &mut [Task]) -> Result<()> {
+    /// Tells the tasks what they wait for.
+    pub async fn link(&self, db: &mut PgConnection, tasks: &mut [Task]) -> Result<()> {
         let rows: Vec<(i32, Option<i64>, i32, Vec<i32>)> = sqlx::query_as(
             "SELECT position, (SELECT id FROM tasks WHERE action_id = r.action_id AND kind = 'build' AND live),
                  blockers, dependants
