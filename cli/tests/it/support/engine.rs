@@ -11,7 +11,9 @@ use super::sandbox::Outcome;
 /// Stored, in the order given.
 pub fn zip_of(entries: &[(&str, &[u8])]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let options = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    let options = SimpleFileOptions::default()
+        .compression_method(zip::CompressionMethod::Stored)
+        .last_modified_time(zip::DateTime::default());
     for (name, content) in entries {
         zip.start_file(*name, options).unwrap();
         zip.write_all(content).unwrap();
