@@ -105,13 +105,17 @@ fn forgetting_every_build_leaves_only_the_stability_history() {
 #[test]
 fn only_old_objects_that_no_row_names_are_orphans() {
     let (cluster, _worker) = with_builds(1);
-    for name in ["projects/1/outputs/old", "site/release"] {
+    for name in ["projects/1/outputs/old", "projects/1/outputs/patch", "site/release"] {
         cluster.write(&format!("store/{name}"), "left behind");
     }
     for name in files_in(&cluster.path("store")).into_keys() {
         let file = fs::File::open(cluster.path("store").join(name)).unwrap();
         file.set_modified(SystemTime::now() - Duration::from_secs(3 * 24 * 3600)).unwrap();
     }
+    cluster.database().rows(
+        "INSERT INTO patch_tasks (project_id, cost, wanted_until, done, tool, target, base, object)
+         VALUES (1, 0, now(), true, '', '', '', 'projects/1/outputs/patch')",
+    );
     cluster.write("store/projects/1/outputs/new", "not yet reported");
     let mut stored = files_in(&cluster.path("store"));
 

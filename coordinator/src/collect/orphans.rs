@@ -31,9 +31,12 @@ pub(super) async fn sweep(
     .bind(retention.grace)
     .fetch_one(&farm.pool)
     .await?;
+    // The next publisher drops the row of a patch that nobody has wanted for a day.
     let named = sqlx::query_scalar::<_, String>(
         "SELECT object FROM packs WHERE project_id = $1
-         UNION ALL SELECT object FROM outputs WHERE project_id = $1 AND object IS NOT NULL",
+         UNION ALL SELECT object FROM outputs WHERE project_id = $1 AND object IS NOT NULL
+         UNION ALL SELECT object FROM patch_tasks
+             WHERE project_id = $1 AND object IS NOT NULL AND wanted_until > now() - interval '1 day'",
     );
     let named: HashSet<String> = named.bind(project.0).fetch(&farm.pool).try_collect().await?;
 
