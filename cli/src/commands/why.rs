@@ -1,7 +1,6 @@
 use std::io::{self, Write};
 
-use bundlefarm_model::Reason;
-use bundlefarm_plan::{Chain, ManagedBy, Placement, Why, find_asset, why};
+use bundlefarm_plan::{Chain, ManagedBy, Placement, Why, find_asset, in_words, why};
 
 use super::Global;
 use crate::failure::{Exit, Failure, Result};
@@ -81,20 +80,5 @@ impl Args {
             writeln!(out, "  and by {} more; --all shows them", managers.len() - shown)?;
         }
         Ok(())
-    }
-}
-
-fn in_words(reason: Reason) -> &'static str {
-    match reason {
-        Reason::Explicit => "explicit: a rule names it",
-        Reason::PulledIn => "pulled in: this bundle needs it",
-        Reason::Shared => "pulled in and shared: several bundles need it",
-        Reason::Merged => {
-            "pulled in and merged: several bundles need it, and a shared one would form a cycle with this"
-        }
-        Reason::Unassigned => "unassigned: nothing gives it a chunk, so it goes to chunk 0",
-        Reason::Duplicated => {
-            "pulled in and duplicated: several bundles need it, and each has a copy"
-        }
     }
 }

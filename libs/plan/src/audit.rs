@@ -1,5 +1,6 @@
 //! Sizes, users and duplicate bytes of assets, bundles or chunks.
 
+use std::borrow::Borrow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
@@ -163,30 +164,30 @@ fn with_users(mut rows: Vec<AuditRow>, needs: &Digraph) -> Vec<AuditRow> {
 }
 
 /// Takes rows in the order that [`audit`] gives. Numbers sort largest first.
-pub fn sort_audit(rows: &mut [AuditRow], column: AuditColumn) {
+pub fn sort_audit(rows: &mut [impl Borrow<AuditRow>], column: AuditColumn) {
     match column {
         AuditColumn::Name => {}
-        AuditColumn::Type => rows.sort_by_key(|row| row.asset_type.as_str()),
-        AuditColumn::Size => rows.sort_by_key(|row| Reverse(row.size)),
-        AuditColumn::Inclusive => rows.sort_by_key(|row| Reverse(row.inclusive_size)),
-        AuditColumn::Users => rows.sort_by_key(|row| Reverse(row.users)),
-        AuditColumn::Duplicate => rows.sort_by_key(|row| Reverse(row.duplicate_bytes)),
-        AuditColumn::Cooked => rows.sort_by_key(|row| Reverse(row.cooked_size)),
-        AuditColumn::Usage => rows.sort_by_key(|row| Reverse(row.usage)),
+        AuditColumn::Type => rows.sort_by_key(|row| row.borrow().asset_type.as_str()),
+        AuditColumn::Size => rows.sort_by_key(|row| Reverse(row.borrow().size)),
+        AuditColumn::Inclusive => rows.sort_by_key(|row| Reverse(row.borrow().inclusive_size)),
+        AuditColumn::Users => rows.sort_by_key(|row| Reverse(row.borrow().users)),
+        AuditColumn::Duplicate => rows.sort_by_key(|row| Reverse(row.borrow().duplicate_bytes)),
+        AuditColumn::Cooked => rows.sort_by_key(|row| Reverse(row.borrow().cooked_size)),
+        AuditColumn::Usage => rows.sort_by_key(|row| Reverse(row.borrow().usage)),
     }
 }
 
-pub fn write_audit_csv(rows: &[AuditRow], output: impl io::Write) -> io::Result<()> {
+pub fn write_audit_csv(rows: &[impl Borrow<AuditRow>], output: impl io::Write) -> io::Result<()> {
     fn joined(items: &[impl ToString]) -> String {
         items.iter().map(ToString::to_string).collect::<Vec<_>>().join("|")
     }
     let mut csv = csv::Writer::from_writer(output);
     let header = "name type size inclusive_size users duplicate_bytes delivery chunks bundles";
-    let first = rows.first();
+    let first = rows.first().map(Borrow::borrow);
     let cooked = first.and_then(|row| row.cooked_size).map(|_| "cooked_size");
     let usage = first.and_then(|row| row.usage).map(|_| "usage");
     csv.write_record(header.split(' ').chain(cooked).chain(usage))?;
-    for row in rows {
+    for row in rows.iter().map(Borrow::borrow) {
         let cooked = row.cooked_size.map(|size| size.to_string());
         let usage = row.usage.map(|usage| usage.to_string());
         let cells = [

@@ -92,6 +92,21 @@ pub fn why(graph: &Graph, plan: &Plan, asset: AssetIndex) -> Why {
     }
 }
 
+pub fn in_words(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Explicit => "explicit: a rule names it",
+        Reason::PulledIn => "pulled in: this bundle needs it",
+        Reason::Shared => "pulled in and shared: several bundles need it",
+        Reason::Merged => {
+            "pulled in and merged: several bundles need it, and a shared one would form a cycle with this"
+        }
+        Reason::Unassigned => "unassigned: nothing gives it a chunk, so it goes to chunk 0",
+        Reason::Duplicated => {
+            "pulled in and duplicated: several bundles need it, and each has a copy"
+        }
+    }
+}
+
 struct Tracer<'a> {
     layout: &'a Layout<'a>,
     users: Digraph,

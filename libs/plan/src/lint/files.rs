@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bundlefarm_model::{AssetPath, Engine, FileRole, LineEnds, LintCode, Reference};
+use bundlefarm_model::{
+    Asset, AssetPath, AssetType, Engine, FileRole, LineEnds, LintCode, Reference,
+};
 use foldhash::{HashMap, HashSet};
 
 use super::Linter;
@@ -102,11 +104,22 @@ fn line_endings(linter: &mut Linter<'_>) {
     }
 }
 
+/// A build's graph also holds the files that its builders read, which Unity does not import.
+fn is_builder_input(asset: &Asset) -> bool {
+    let path = &asset.path;
+    let is_imported =
+        path.as_str().starts_with("Assets/") || path.folder().starts_with("Packages/");
+    !asset.ships && asset.asset_type == AssetType::Other && !is_imported
+}
+
 fn metas(linter: &mut Linter<'_>) {
     let orphans = linter.rules.settings.orphan_sidecars.iter();
     let mut orphans: BTreeMap<_, _> = orphans.map(|meta| (fold(meta.as_str()), meta)).collect();
     for asset in linter.graph.assets() {
-        if asset.files_of(FileRole::Sidecar).next().is_some() || is_inside_plugin(&asset.path) {
+        if asset.files_of(FileRole::Sidecar).next().is_some()
+            || is_inside_plugin(&asset.path)
+            || is_builder_input(asset)
+        {
             continue;
         }
         let fix = match orphans.remove(&fold(&format!("{}.meta", asset.path))) {

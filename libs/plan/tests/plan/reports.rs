@@ -138,3 +138,26 @@ fn the_starter_changes_nothing_and_its_examples_work() {
     let scenes = "scenes/[v2]/a.unity: [v2]/a.unity -> prefabs/p/b.prefab";
     assert_eq!(project.layout(), ["prefabs/p/b.prefab: p/b.prefab t/c.png", scenes]);
 }
+
+#[test]
+fn an_asset_belongs_to_the_one_named_asset_that_needs_it() {
+    let owners_in = |name: &str, project: Project| {
+        let (graph, plan) = (project.graph(), project.plan());
+        let at = plan.find(name).unwrap();
+        let line = |(&asset, owner): (&AssetIndex, &Owner)| match *owner {
+            Owner::One(owner) => format!("{}:{}", graph[asset].path, graph[owner].path),
+            Owner::Several => format!("{}:several", graph[asset].path),
+        };
+        let lines = plan[at]
+            .assets
+            .iter()
+            .zip(&owners(&graph, &plan)[at.get()])
+            .map(line)
+            .collect::<Vec<_>>();
+        lines.join(" ")
+    };
+    let named = Project::new("a>x>y>x a>s>t b>s a>b>z", &group("both", "a b", ""));
+    assert_eq!(owners_in("both", named), "a:a b:b s:several t:several x:a y:a z:b");
+    let cycle = Project::new("a>x>y>x b>x y>c", &bundle_each("a b"));
+    assert_eq!(owners_in("shared/c", cycle), "c:x x:x y:x");
+}
