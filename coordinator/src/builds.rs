@@ -77,7 +77,9 @@ pub(crate) async fn list(
                extract(epoch FROM coalesce(b.finished_at, now()) - b.created_at)::float8 AS seconds,
                counts.*
            FROM (
-               SELECT * FROM builds
+               -- Only imports and builders can have rows that stand for several bundles.
+               SELECT *, rules_digest IS NULL OR EXISTS (SELECT FROM build_builders WHERE build_id = id) AS may_find
+               FROM builds
                WHERE ($1::int8 IS NULL OR id = $1)
                    AND ($2::text[] IS NULL OR project_id = ANY(ARRAY(SELECT id FROM projects WHERE name = ANY($2))))
                ORDER BY id DESC LIMIT $3) b
@@ -91,10 +93,11 @@ pub(crate) async fn list(
                    count(*) FILTER (WHERE live AND verify) AS to_verify,
                    coalesce(max(level) + 1, 0) AS levels,
                    coalesce(min(level) FILTER (WHERE live AND state <> 'built'), max(level), 0) AS level
-               FROM build_rows r, LATERAL (
-                   SELECT greatest(count(DISTINCT found_bundle), 1) AS bundles FROM outputs
-                   WHERE run_id = r.run_id AND slot = r.slot AND found_bundle <> '') found
-               WHERE build_id = b.id) counts
+               FROM (
+                   SELECT state, cached, error, live, verify, level, CASE WHEN b.may_find THEN (
+                       SELECT greatest(count(DISTINCT found_bundle), 1)::int4 FROM outputs
+                       WHERE run_id = r.run_id AND slot = r.slot AND found_bundle <> '') ELSE 1 END AS bundles
+                   FROM build_rows r WHERE build_id = b.id OFFSET 0) r) counts
            ORDER BY b.id DESC"#,
     )
     .bind(id.map(|id| id.0))

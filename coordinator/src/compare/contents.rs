@@ -30,12 +30,22 @@ pub(crate) struct BuiltBundle {
 impl BuiltBundle {
     /// Sorted by name.
     pub(crate) async fn all_of(db: &mut PgConnection, build: BuildId) -> Result<Vec<Self>> {
+        Self::made_by(db, build, None).await
+    }
+
+    /// Only those from `runs`, if given.
+    pub(super) async fn made_by(
+        db: &mut PgConnection,
+        build: BuildId,
+        runs: Option<&[i64]>,
+    ) -> Result<Vec<Self>> {
         let bundles = sqlx::query_as(
             "SELECT name, total_size AS size, verdict, found_bundle, slot, run_id, layout_id, digests,
                  coalesce((SELECT key FROM actions WHERE id = action_id), '') AS action_key
-             FROM judged_bundles WHERE build_id = $1 AND digests IS NOT NULL ORDER BY name",
+             FROM judged_bundles WHERE build_id = $1 AND digests IS NOT NULL
+                 AND ($2::int8[] IS NULL OR run_id = ANY($2)) ORDER BY name",
         );
-        Ok(bundles.bind(build.0).fetch_all(db).await?)
+        Ok(bundles.bind(build.0).bind(runs).fetch_all(db).await?)
     }
 
     /// Of its file or, if it has several, of their digests.

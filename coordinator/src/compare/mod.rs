@@ -27,7 +27,11 @@ struct Compared {
 }
 
 impl Compared {
-    async fn read(db: &mut PgConnection, id: BuildId) -> Result<(Self, Vec<BuiltBundle>)> {
+    async fn read(
+        db: &mut PgConnection,
+        id: BuildId,
+        runs: &[i64],
+    ) -> Result<(Self, Vec<BuiltBundle>)> {
         let build = sqlx::query_as(
             "SELECT project_id, state, partial, rules_digest FROM builds WHERE id = $1",
         );
@@ -36,7 +40,7 @@ impl Compared {
         if build.state != BuildState::Succeeded.as_str() {
             return Err(ReportError::Incomplete(id, build.state).into());
         }
-        Ok((build, BuiltBundle::all_of(db, id).await?))
+        Ok((build, BuiltBundle::made_by(db, id, Some(runs)).await?))
     }
 }
 
@@ -48,8 +52,14 @@ pub(crate) async fn builds(
     new: BuildId,
 ) -> Result<Vec<v1::BundleChange>> {
     let db = &mut *pool.acquire().await?;
-    let (old, old_bundles) = Compared::read(db, old).await?;
-    let (new, new_bundles) = Compared::read(db, new).await?;
+    // What both builds have from one run cannot differ, so the cost follows the change.
+    let runs = sqlx::query_scalar(
+        "SELECT run_id FROM build_rows WHERE build_id IN ($1, $2) AND run_id IS NOT NULL
+         GROUP BY run_id, slot, layout_id HAVING count(*) = 1",
+    );
+    let runs: Vec<i64> = runs.bind(old.0).bind(new.0).fetch_all(&mut *db).await?;
+    let (old, old_bundles) = Compared::read(db, old, &runs).await?;
+    let (new, new_bundles) = Compared::read(db, new, &runs).await?;
     let mut pairs = BTreeMap::<&str, [Option<&BuiltBundle>; 2]>::new();
     for (side, bundles) in [&old_bundles, &new_bundles].into_iter().enumerate() {
         bundles.iter().for_each(|it| pairs.entry(&it.name).or_default()[side] = Some(it));
