@@ -13,17 +13,22 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
-    // The command line prints these as they are.
+    // The command line and the JSON API print these as they are.
     let printed = [
+        "Build",
         "BundleChange",
         "BundleStability",
         "ChangeCause",
         "Culprit",
         "GetStabilityResponse",
+        "LaunchRecord",
         "MovingAsset",
+        "Track",
+        "WorkerStatus",
     ];
     let serialized = |builder: tonic_prost_build::Builder, name| {
-        builder.type_attribute(format!(".bundlefarm.v1.{name}"), "#[derive(serde::Serialize)]")
+        let derive = "#[derive(serde::Serialize, utoipa::ToSchema)]";
+        builder.type_attribute(format!(".bundlefarm.v1.{name}"), derive)
     };
     printed
         .into_iter()

@@ -9,6 +9,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use sqlx::types::Json;
 use sqlx::{FromRow, PgPool};
 
+use crate::database::storable;
 use crate::error::Result;
 
 #[derive(FromRow)]
@@ -67,6 +68,20 @@ pub(crate) async fn list(
     build: BuildId,
     with_contents: bool,
 ) -> Result<Vec<v1::Bundle>> {
+    select(pool, build, None, with_contents).await
+}
+
+/// With its contents. A found bundle's level is not worked out.
+pub(crate) async fn find(pool: &PgPool, build: BuildId, name: &str) -> Result<Option<v1::Bundle>> {
+    Ok(select(pool, build, Some(&storable(name)), true).await?.pop())
+}
+
+async fn select(
+    pool: &PgPool,
+    build: BuildId,
+    name: Option<&str>,
+    with_contents: bool,
+) -> Result<Vec<v1::Bundle>> {
     let mut rows: Vec<BundleRow> = sqlx::query_as(
         "SELECT name, file, level, chunk, delivery, state, cached, verdict, built_by, verified_by,
              error, size, md5, digest, crc,
@@ -74,10 +89,11 @@ pub(crate) async fn list(
              CASE WHEN $2 OR found_bundle IS NOT NULL THEN dependencies ELSE '{}' END AS dependencies,
              CASE WHEN $2 THEN assets ELSE '{}' END AS assets,
              CASE WHEN $2 THEN addresses ELSE '[]' END AS addresses
-         FROM judged_bundles WHERE build_id = $1 ORDER BY name",
+         FROM judged_bundles WHERE build_id = $1 AND ($3::text IS NULL OR name = $3) ORDER BY name",
     )
     .bind(build.0)
     .bind(with_contents)
+    .bind(name)
     .fetch_all(pool)
     .await?;
     level_found(rows.iter_mut().filter(|row| row.found).collect());
@@ -89,8 +105,10 @@ pub(crate) async fn list(
         }
     }
     let mut explanations = HashMap::new();
-    if rows.iter().any(|row| row.verdict == Verdict::Unstable.as_str()) {
-        explanations = explanations_of(pool, build).await?;
+    let unstable = rows.iter().filter(|row| row.verdict == Verdict::Unstable.as_str());
+    let unstable: Vec<_> = unstable.map(|row| row.name.as_str()).collect();
+    if !unstable.is_empty() {
+        explanations = explanations_of(pool, build, &unstable).await?;
     }
     let bundle = |row: BundleRow| {
         let mut parts = files.remove(&row.name).unwrap_or_default();
@@ -130,6 +148,7 @@ async fn files_of(
 async fn explanations_of(
     pool: &PgPool,
     build: BuildId,
+    unstable: &[&str],
 ) -> Result<HashMap<String, v1::Explanation>> {
     type Text = Option<String>;
     let rows: Vec<(String, Text, Text, Text)> = sqlx::query_as(
@@ -140,7 +159,7 @@ async fn explanations_of(
                      SELECT true FROM outputs
                      WHERE run_id = run.id AND slot = j.slot AND found_bundle = j.found_bundle LIMIT 1) IS NULL
                  LIMIT 1) AS absence
-             FROM judged_bundles j WHERE build_id = $1 AND verdict = 'unstable'),
+             FROM judged_bundles j WHERE build_id = $1 AND name = ANY($2)),
          explained AS MATERIALIZED (
              SELECT run.action_id, e.*, (
                  SELECT found_bundle FROM runs maker JOIN outputs o ON o.run_id = maker.id
@@ -158,6 +177,7 @@ async fn explanations_of(
          GROUP BY u.name HAVING count(u.name) > 0 AND count(e.run_id) + count(absence) > 0",
     )
     .bind(build.0)
+    .bind(unstable)
     .fetch_all(pool)
     .await?;
     let explained =

@@ -26,6 +26,7 @@ mod report_error;
 mod server;
 mod signals;
 mod sources;
+mod web;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -17,6 +17,8 @@ pub enum ReportError {
     KeyInUse(IdempotencyKey, BuildId),
     #[error("build {0} was imported, so the farm cannot rebuild it; import its revision again")]
     Imported(BuildId),
+    #[error("the farm no longer has all the sources of build {0}; submit the project again")]
+    SourcesGone(BuildId),
     #[error("a stored bundle was collected during the import; try again")]
     Collected,
 }
@@ -27,7 +29,9 @@ impl ReportError {
             Self::NoSuchProject(_) => Code::NotFound,
             Self::ForeignBaseline(_) => Code::InvalidArgument,
             Self::KeyInUse(..) => Code::AlreadyExists,
-            Self::Incomplete(..) | Self::Imported(_) => Code::FailedPrecondition,
+            Self::Incomplete(..) | Self::Imported(_) | Self::SourcesGone(_) => {
+                Code::FailedPrecondition
+            }
             Self::Collected => Code::Unavailable,
         }
     }

@@ -22,7 +22,7 @@ use tonic::transport::Server;
 use tonic::transport::server::Connected;
 
 use crate::grpc::{AdminApi, FarmApi, FleetApi, PatchWorkApi, ReleaseApi, ReportApi, WorkApi};
-use crate::{Access, Coordinator, Farm, FarmError, access, observe};
+use crate::{Access, Coordinator, Farm, FarmError, access, observe, web};
 
 /// How long calls under way get to finish once the coordinator stops.
 const GRACE: Duration = Duration::from_secs(5);
@@ -81,11 +81,13 @@ async fn routes(farm: &Arc<Farm>, access: Access) -> Result<Routes, FarmError> {
     let router = grpc
         .into_axum_router()
         .merge(observe::routes(&farm))
+        .merge(web::routes(&farm, &gate))
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(move || readiness(farm.clone())))
         .fallback(|| async { StatusCode::NOT_FOUND })
         // A layer covers only the routes above it.
         .layer(axum::middleware::from_fn_with_state(gate, access::guard))
+        .layer(axum::middleware::from_fn(web::finish))
         .layer(axum::middleware::from_fn(observe::observe));
     Ok(router.into())
 }

@@ -24,6 +24,7 @@ mod promote;
 mod publish;
 mod releases;
 mod report;
+mod report_html;
 mod rollback;
 mod scan;
 mod serve;

@@ -17,6 +17,7 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Report {
     Stability(StabilityArgs),
+    Html(super::report_html::Args),
 }
 
 /// Which bundles change, why, and what that costs the players
@@ -72,7 +73,10 @@ fn unix_time(text: &str) -> Result<i64, &'static str> {
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        let Report::Stability(args) = self.report;
+        let args = match self.report {
+            Report::Stability(args) => args,
+            Report::Html(args) => return args.run(global).await,
+        };
         let request = v1::GetStabilityRequest {
             project: args.project.to_string(),
             platform: args.platform.map(|platform| platform.to_string()),

@@ -14,6 +14,7 @@ mod checkouts;
 mod cluster;
 mod collection;
 mod corpus;
+mod dashboard;
 mod diff;
 mod errors;
 mod faults;

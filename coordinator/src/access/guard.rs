@@ -56,7 +56,7 @@ pub(crate) async fn guard(
     }
 }
 
-fn is_grpc(request: &Request) -> bool {
+pub(crate) fn is_grpc(request: &Request) -> bool {
     let path = request.uri().path();
     path.starts_with("/bundlefarm.") || path.starts_with("/grpc.")
 }
@@ -113,6 +113,14 @@ impl Gate {
         };
         let quota = Quota::per_second(rate).allow_burst(rate.saturating_mul(BURST_SECONDS));
         Arc::new(Self { access, pool, limiter: RateLimiter::keyed(quota) })
+    }
+
+    /// Fails unless `secret`, typed into the sign-in form, is a token that may read.
+    pub(crate) async fn check_token(&self, request: Request, secret: &str) -> Result<()> {
+        let Access::Tokens(access) = &self.access else { return Ok(()) };
+        let (need, secret) = (Need::Role(Role::Read), Some(secret.to_owned()));
+        let typed = Credentials { need, secret, to_loopback: false, ..Credentials::of(&request) };
+        self.admit_by_token(access, Role::Read, typed).await.map(drop)
     }
 
     async fn admit(&self, credentials: Credentials) -> Result<Caller> {

@@ -11,9 +11,10 @@ pub(crate) mod tokens;
 
 use std::num::NonZeroU32;
 
+pub(crate) use browser::COOKIE_NAME;
 use bundlefarm_model::Digest;
 pub(crate) use caller::Caller;
-pub(crate) use guard::{Admitted, Gate, call_name, guard};
+pub(crate) use guard::{Admitted, Gate, call_name, guard, is_grpc};
 pub use policy::{Need, RULES};
 
 pub const DEFAULT_RATE_LIMIT: NonZeroU32 = NonZeroU32::new(5000).unwrap();

@@ -80,6 +80,18 @@ impl ReportService for ReportApi {
             stability(farm, Caller::of(&request), request.into_inner(), outbox)
         })
     }
+
+    async fn render_report(
+        &self,
+        request: Request<v1::RenderReportRequest>,
+    ) -> Reply<v1::RenderReportResponse> {
+        let (farm, caller) = (self.farm.clone(), Caller::of(&request));
+        answered(async move {
+            let html = crate::web::report(farm, caller, &request.get_ref().build_id).await?;
+            Ok(v1::RenderReportResponse { html })
+        })
+        .await
+    }
 }
 
 async fn stability(

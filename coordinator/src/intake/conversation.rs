@@ -59,8 +59,8 @@ pub(crate) async fn submit(
     })
     .await??;
 
-    let _hold =
-        Hold::take(&farm.pool, project, &relied_on(&segments, &rules_json, &schedule)).await?;
+    let relied_on = relied_on(snapshot::digest(&segments), Digest::of(&rules_json), &schedule);
+    let _hold = Hold::take(&farm.pool, project, &relied_on).await?;
     let mut wanted = catalog::sources_needed(&farm.pool, project, &schedule, verify).await?;
     if !options.resend_sources {
         wanted = sources::missing(&farm.pool, project, &wanted).await?;
@@ -174,15 +174,11 @@ impl Conversation {
 }
 
 /// The digests of the rows that the build will name.
-fn relied_on(segments: &[Segment], rules: &[u8], schedule: &Schedule) -> Vec<Digest> {
+pub(super) fn relied_on(snapshot: Digest, rules: Digest, schedule: &Schedule) -> Vec<Digest> {
     let actions = schedule.actions.iter().map(|action| action.key);
     let layouts = schedule.rows.iter().map(|row| row.layout_digest);
     let parts = schedule.builders.iter().flat_map(|builder| &builder.parts).map(|part| part.0);
-    actions
-        .chain(layouts)
-        .chain(parts)
-        .chain([snapshot::digest(segments), Digest::of(rules)])
-        .collect()
+    actions.chain(layouts).chain(parts).chain([snapshot, rules]).collect()
 }
 
 fn within(what: &'static str, count: usize, limit: usize) -> Result<()> {

@@ -5,7 +5,9 @@ mod catalog;
 mod conversation;
 mod schedule;
 mod snapshot;
+mod stored;
 
 pub(crate) use builders::BuilderUse;
 pub(crate) use conversation::submit;
 pub(crate) use snapshot::send as send_snapshot;
+pub(crate) use stored::{Submitted, resubmit};

@@ -18,6 +18,7 @@ use crate::error::{FarmError, Result};
 /// Which of a plan's bundles a submitter wants.
 pub(super) struct Selection {
     only: Vec<(String, GlobMatcher)>,
+    names: Vec<String>,
     allow_lfs_pointers: bool,
 }
 
@@ -72,13 +73,20 @@ impl Selection {
                 problem: error.kind().to_string(),
             }),
         };
-        Ok(Self { only: only.iter().map(compile).collect::<Result<_>>()?, allow_lfs_pointers })
+        let only = only.iter().map(compile).collect::<Result<_>>()?;
+        Ok(Self { only, names: Vec::new(), allow_lfs_pointers })
+    }
+
+    /// The bundles of a build that was accepted before, or all if there are none.
+    pub(super) fn of_names(names: Vec<String>) -> Self {
+        Self { only: Vec::new(), names, allow_lfs_pointers: true }
     }
 
     /// The matching bundles, with all that they depend on or share an action with.
     fn choose(&self, plan: &Plan, ties: &DiGraph<(), ()>) -> Result<Vec<bool>> {
-        let mut chosen = vec![self.only.is_empty(); plan.bundles.len()];
-        let mut pending = Vec::new();
+        let mut chosen = vec![self.only.is_empty() && self.names.is_empty(); plan.bundles.len()];
+        let named = self.names.iter().filter_map(|name| plan.find(name));
+        let mut pending: Vec<_> = named.map(|bundle| bundle.0.into()).collect();
         for (glob, matcher) in &self.only {
             // A name stands for itself even if it holds brackets.
             let matches = |name: &str| name == glob || matcher.is_match(name);

@@ -1,0 +1,107 @@
+//! Exchanging a token for a cookie that scripts cannot read.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::header::{ORIGIN, SET_COOKIE};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, Uri};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Form, Router};
+use maud::html;
+use serde::Deserialize;
+
+use super::frame;
+use super::link::Link;
+use super::site::Site;
+use super::widgets::sentence;
+use crate::access::{COOKIE_NAME, Gate};
+use crate::error::FarmError;
+
+/// `Lax`, so that a link pasted into a chat opens. No GET changes anything.
+const ATTRIBUTES: &str = "Path=/; HttpOnly; SameSite=Lax";
+const LIFETIME_SECONDS: u32 = 14 * 24 * 3600;
+
+#[derive(Deserialize)]
+struct SignIn {
+    token: String,
+    #[serde(default)]
+    next: String,
+}
+
+pub(super) fn routes() -> Router<Arc<Site>> {
+    let ask = |uri: Uri| async move { form(Link::of(&uri).get("next"), None) };
+    let forget = [(SET_COOKIE, format!("{COOKIE_NAME}=; Max-Age=0; {ATTRIBUTES}"))];
+    Router::new()
+        .route("/login", get(ask).post(sign_in))
+        .route("/logout", post(|| async { (forget, Redirect::to("/")) }))
+}
+
+pub(super) fn form(next: &str, problem: Option<&str>) -> Html<String> {
+    let content = html! {
+        form.sign-in method="post" action="/login" {
+            h1 { "Sign in" }
+            p.muted {
+                "Paste a token of this farm. An admin makes one with "
+                code { "bundlefarm token create NAME --role read" } "."
+            }
+            @if let Some(problem) = problem { p.notice.bad role="alert" { (sentence(problem)) } }
+            input type="hidden" name="next" value=(next);
+            label { "Token" input type="password" name="token" required autofocus; }
+            button.primary { "Sign in" }
+        }
+    };
+    Html(frame::plain_page("Sign in", content).into_string())
+}
+
+async fn sign_in(
+    Extension(gate): Extension<Arc<Gate>>,
+    parts: Parts,
+    Form(SignIn { token, next }): Form<SignIn>,
+) -> Response {
+    let token = token.trim();
+    let refuse =
+        |problem: &str| (StatusCode::UNAUTHORIZED, form(&next, Some(problem))).into_response();
+    if !token.bytes().all(|byte| byte.is_ascii_graphic() && byte != b';') {
+        return refuse(
+            "a browser cannot keep a token with spaces, semicolons or non-ASCII letters",
+        );
+    }
+    // The browser knows whether it uses TLS, even if a proxy ends that.
+    let is_tls = parts.headers.get(ORIGIN).is_some_and(|it| it.as_bytes().starts_with(b"https:"));
+    let secure = if is_tls { "; Secure" } else { "" };
+    match gate.check_token(Request::from_parts(parts, Body::empty()), token).await {
+        Ok(()) => {
+            let cookie =
+                format!("{COOKIE_NAME}={token}; Max-Age={LIFETIME_SECONDS}; {ATTRIBUTES}{secure}");
+            ([(SET_COOKIE, cookie)], Redirect::to(on_this_site(&next))).into_response()
+        }
+        Err(error @ (FarmError::Unauthenticated(_) | FarmError::Forbidden(_))) => {
+            refuse(&error.to_string())
+        }
+        Err(error) => error.into_response(),
+    }
+}
+
+/// Browsers read `//host` and `/\host` as other sites, and drop tabs and line ends first.
+fn on_this_site(next: &str) -> &str {
+    let mut rest = next.strip_prefix('/').unwrap_or_default().bytes();
+    let is_own = rest.next().is_some_and(|first| first.is_ascii_alphabetic())
+        && rest.all(|byte| byte.is_ascii_graphic());
+    if is_own { next } else { "/" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn signing_in_leads_to_no_other_site() {
+        for next in ["//a.test", "/\\a.test", "/\t/a.test", "https://a.test", "/a\nb", ""] {
+            assert_eq!(on_this_site(next), "/");
+        }
+        assert_eq!(on_this_site("/builds/3?show=failed"), "/builds/3?show=failed");
+    }
+}
