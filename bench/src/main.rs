@@ -5,6 +5,7 @@
 mod builders;
 mod cluster;
 mod cold_build;
+mod dashboard;
 mod database;
 mod diff_memory;
 mod engine;
@@ -94,6 +95,8 @@ enum Benchmark {
     DiffMemory,
     /// The stability report over 1,000 builds of 5,000 bundles
     Stability,
+    /// The time and weight of every page at 100,000 assets and 1,000 builds
+    Dashboard,
     /// Cold scans against rg and b3sum, and a warm one against a bare stat
     Scan,
     /// The planner's time and memory at 100,000 and 1,000,000 assets
@@ -114,7 +117,7 @@ impl Benchmark {
             Self::S3Requests => &["minio", "curl"],
             Self::Updates => &["xdelta3", "zstd", "time"],
             Self::DiffMemory => &["zip", "time"],
-            Self::Stability => &["psql"],
+            Self::Stability | Self::Dashboard => &["psql"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
             Self::Unreal => &["python3"],
             Self::Engine | Self::Schedule | Self::Growth | Self::Plan => &[],
@@ -134,6 +137,7 @@ impl Benchmark {
             Self::Growth => growth::run(setup),
             Self::DiffMemory => diff_memory::run(setup),
             Self::Stability => stability::run(setup),
+            Self::Dashboard => dashboard::run(setup),
             Self::Scan => scanning::run(setup),
             Self::Updates => updates::run(setup),
             Self::Plan => planning::run(setup),

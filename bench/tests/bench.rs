@@ -24,3 +24,10 @@ fn paks_and_unreal_scans_are_measured() {
     let table = table("unreal");
     assert!(table.contains("| `repak` |") && table.contains("500 packages, none read"), "{table}");
 }
+
+#[test]
+#[ignore = "needs psql, and the bundlefarm binary beside the benchmark's"]
+fn every_page_of_the_dashboard_is_measured() {
+    let table = table("dashboard");
+    assert!(table.contains("the heaviest page, at 500 assets and 5 builds"), "{table}");
+}
