@@ -144,10 +144,12 @@ pub(crate) async fn reap_forever(farm: Arc<Farm>) {
 async fn release(farm: &Farm, worker: Option<&str>, setback: Setback) -> Result<()> {
     type Holder = (i64, String, bool, Vec<i64>, Vec<i32>);
     let holders: Vec<Holder> = sqlx::query_as(
-        "SELECT project_id, worker, deadline <= now(), array_agg(id), array_agg(attempt) FROM tasks
-         WHERE state = 'running' AND coalesce(worker = $1, leased_until < now()) GROUP BY 1, 2, 3",
+        "SELECT project_id, worker, deadline <= now() + $2, array_agg(id), array_agg(attempt) FROM tasks
+         WHERE state = 'running' AND coalesce(worker = $1, leased_until < now() + $2) GROUP BY 1, 2, 3",
     )
     .bind(worker)
+    // A little early, so that the task runs again within a lease of the last heartbeat.
+    .bind(Duration::from_millis(farm.lease.as_millis() as u64 / 15))
     .fetch_all(&farm.pool)
     .await?;
     for (project, holder, is_overdue, tasks, attempts) in holders {
