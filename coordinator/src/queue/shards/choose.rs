@@ -79,7 +79,7 @@ impl<'a> Choice<'a> {
             let near = |costs: Costs| {
                 let (left, whole) = time_left(hand, costs)?;
                 // One that is far overdue is not coming.
-                Some(left < costs.start && left > -(costs.start + whole / 2.0))
+                Some(left < costs.start + whole / 10.0 && left > -(costs.start + whole / 2.0))
             };
             situation.costs.and_then(near).unwrap_or(false)
         };
@@ -115,18 +115,23 @@ impl<'a> Choice<'a> {
         let open = || self.tasks().filter(|(_, task)| !task.is_verification);
         let ready: Vec<usize> =
             open().filter(|(_, task)| task.is_ready).map(|(at, _)| at).collect();
-        let (count, share) = (open().count(), ready.len().div_ceil(self.idle + self.ending));
+        // The one worker that happens to be idle must not take what several will soon be free for.
+        let building = self.situation.hands.iter().filter(|hand| !hand.is_verifying);
+        let running: Vec<usize> = building.filter_map(|hand| Some(hand.tasks? as usize)).collect();
+        let (count, hands) = (open().count(), self.idle + running.len());
+        let even = (ready.len() + running.iter().sum::<usize>()).div_ceil(hands);
+        let share = ready.len().div_ceil(self.idle + self.ending).min(even);
         let &first = ready.first()?;
         let levels = open().map(|(_, task)| task.level).collect::<BTreeSet<_>>().len();
         // Shared out, each level would cost a start-up of its own.
         let (own, limit) = if count <= self.least * levels {
             (count, count)
-        } else if share >= self.least && self.idle + self.ending > 1 {
+        } else if share >= self.least && hands > 1 {
             // Dependants would make this the one launch that the next level waits for.
             (share, share)
         } else {
             let own = share.max(self.least);
-            (own, own.max(count.div_ceil(self.idle + self.ending)))
+            (own, own.max(count.div_ceil(hands)))
         };
         let warm = |hand: &Hand| hand.warm_for_build;
         if self.is_for_warmer_hands(warm, ready.len().div_ceil(own.max(self.least)), count) {

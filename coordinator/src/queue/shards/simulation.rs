@@ -185,3 +185,17 @@ fn every_shape_of_build_ends_within_its_seats() {
         }
     }
 }
+
+#[test]
+fn the_only_idle_worker_takes_an_even_share() {
+    let mut farm = Farm::layered(1, 400, 4);
+    let launch = |worker: usize| Launch {
+        worker,
+        is_verification: false,
+        bundles: (worker * 20..worker * 20 + 20).collect(),
+        began: 0.0,
+        ends: 180.0,
+    };
+    farm.launches = (0..3).map(launch).collect();
+    assert_eq!(choose(&farm.situation(), "3").tasks.len(), 100);
+}
