@@ -27,6 +27,7 @@ mod integrations;
 mod kubernetes;
 mod layouts;
 mod local_farm;
+mod manual;
 mod observability;
 mod planning;
 mod queue;
