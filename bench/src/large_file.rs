@@ -4,9 +4,8 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
 
-use crate::cluster::{Cluster, json};
+use crate::cluster::{Cluster, sql};
 use crate::generate::write_large_file;
 use crate::measure::{alternate, timed};
 use crate::report::{MIB, Row, Unit};
@@ -30,7 +29,7 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
     };
     let (two, one) = alternate(setup.runs, || pack("0,1"), || pack("0"))?;
     let digests = digests.into_inner();
-    ensure!(digests.iter().all(|it| it.is_string() && *it == digests[0]), "the bundles differ");
+    ensure!(digests.iter().all(|it| !it.is_empty() && *it == digests[0]), "the bundles differ");
     let work = format!("one file of {:.0} MiB, a worker on two cores", size as f64 / MIB);
     Ok(vec![
         Row::new(work, Unit::Seconds, two.median(|run| run.seconds))
@@ -42,7 +41,7 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
     ])
 }
 
-fn pack(setup: &Setup, project: &Path, cores: &str) -> Result<(Packed, Value)> {
+fn pack(setup: &Setup, project: &Path, cores: &str) -> Result<(Packed, String)> {
     let mut cluster = Cluster::start(setup)?;
     let build = cluster.submit(project)?;
     let ((), cost) = timed(|| {
@@ -54,7 +53,8 @@ fn pack(setup: &Setup, project: &Path, cores: &str) -> Result<(Packed, Value)> {
         worker: cluster.workers[0].0.peak_memory()?,
         coordinator: cluster.coordinator.peak_memory()?,
     };
-    Ok((packed, json(cluster.command("status").arg(build))?["bundles"][0]["blake3"].take()))
+    let query = format!("SELECT blake3 FROM build_bundles WHERE build_id = {build}");
+    Ok((packed, sql(&cluster.database_url, &query)?))
 }
 
 fn pinned(command: &Command, cores: &str) -> Command {

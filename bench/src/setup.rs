@@ -23,7 +23,7 @@ pub const GAME: Shape = Shape { name: "game", assets: 2_500, bytes: 200_000_000 
 pub const STUDIO: Shape = Shape { name: "studio", assets: 100_000, bytes: 300_000_000 };
 
 /// With their metas and folders, 100,000 files.
-pub const WORKING_COPY: Shape = Shape { name: "working-copy", assets: 43_200, bytes: 130_000_000 };
+pub const WORKING_COPY: Shape = Shape { name: "working-copy", assets: 46_400, bytes: 130_000_000 };
 
 pub struct Setup {
     bundlefarm: PathBuf,
