@@ -63,14 +63,18 @@ impl Args {
             builders: builders(self.config.as_deref())?,
         };
         let worker = join(&connection, Store::open_patient(&self.store)?, &options).await?;
-        tracing::info!(name = %options.name, "worker ready");
 
         let stop = CancellationToken::new();
         let stopping = stop.clone();
-        tokio::spawn(async move {
+        let mut listening = Box::pin(async move {
             stop_signal().await;
             stopping.cancel();
         });
+        // The first poll installs the handlers, which must be there before anyone reads "ready".
+        if futures::poll!(&mut listening).is_pending() {
+            tokio::spawn(listening);
+        }
+        tracing::info!(name = %options.name, "worker ready");
         worker.run(stop).await?;
         Ok(Exit::Done)
     }
