@@ -2,11 +2,11 @@
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::cluster::sql;
 use crate::farm::{LocalFarm, Service};
 use crate::measure::{Samples, output, timed};
 use crate::report::{Row, Unit};
@@ -23,9 +23,8 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
     eprintln!("building, and writing a history of {builds} builds");
     let build = || output(farm.product.command("build").arg(&project));
     build()?;
-    let mut psql = Command::new("psql");
     output(farm.product.command("report").args(["stability", "--project", "studio"]))?;
-    output(psql.args(["-X", "-c", &history(builds - 1), &farm.endpoint.database_url]))?;
+    sql(&farm.endpoint.database_url, &history(builds - 1))?;
     let added = project.join("Assets/added.txt");
     fs_err::write(&added, "Gives the last build something to do.")?;
     build()?;

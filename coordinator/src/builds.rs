@@ -71,9 +71,9 @@ pub(crate) async fn list(
     limit: u32,
 ) -> Result<Vec<v1::Build>> {
     let rows: Vec<BuildRow> = sqlx::query_as(
-        r#"SELECT b.id, p.name AS project, b.platform, b.state, b.partial, b.sources_lost, b.notes,
+        "SELECT b.id, p.name AS project, b.platform, b.state, b.partial, b.sources_lost, b.notes,
                b.revision, nullif(b.branch, '') AS branch, b.rules_digest IS NULL AS imported,
-               to_char(b.created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') AS created_at,
+               rfc3339(b.created_at) AS created_at,
                extract(epoch FROM coalesce(b.finished_at, now()) - b.created_at)::float8 AS seconds,
                counts.*
            FROM (
@@ -98,7 +98,7 @@ pub(crate) async fn list(
                        SELECT greatest(count(DISTINCT found_bundle), 1)::int4 FROM outputs
                        WHERE run_id = r.run_id AND slot = r.slot AND found_bundle <> '') ELSE 1 END AS bundles
                    FROM build_rows r WHERE build_id = b.id OFFSET 0) r) counts
-           ORDER BY b.id DESC"#,
+           ORDER BY b.id DESC",
     )
     .bind(id.map(|id| id.0))
     .bind(projects)
