@@ -140,7 +140,8 @@ impl Project {
     }
 
     /// Also takes in the files that builders need and that are no assets.
-    pub fn scan_for_build(&self) -> Result<(Scan, Rules)> {
+    pub fn scan_for_build(mut self) -> Result<(Scan, Rules)> {
+        self.options.skip_details = true;
         let (mut scan, rules) = self.scan()?;
         if let Some(files) = bundlefarm_plan::BuilderFiles::of(&self.config, scan.engine)? {
             let cache_file =

@@ -2,6 +2,7 @@
 
 mod connection;
 mod convert;
+mod segment_encoding;
 mod segments;
 mod trace;
 
@@ -10,6 +11,7 @@ pub use connection::{
     describe, is_unreachable,
 };
 pub use convert::{Malformed, required};
+pub use segment_encoding::encode_segment;
 pub use segments::{segment_ranges, to_segment};
 pub use trace::{TRACE_HEADER, continue_trace, current_trace};
 

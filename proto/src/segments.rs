@@ -68,6 +68,36 @@ mod tests {
     }
 
     #[test]
+    fn the_direct_encoding_is_that_of_the_messages() {
+        let bare = Asset {
+            key: None,
+            ships: false,
+            files: Vec::new(),
+            facts: Facts::default(),
+            ..asset(0)
+        };
+        let mut assets = vec![bare];
+        // Lengths on both sides of one and two bytes, at every depth.
+        for length in (0..300).chain(16_200..16_400) {
+            let mut asset = asset(length as u32);
+            asset.files[0] =
+                SourceFile { size: length as u64, lfs_pointer: false, ..asset.files[0].clone() };
+            let key = Some(AssetKey::Name("n".repeat(length).into()));
+            asset.references.push(Reference {
+                key,
+                path: None,
+                kind: EdgeKind::Hard,
+                may_be_outside: false,
+            });
+            asset.references.push(Reference { key: None, ..asset.references[0].clone() });
+            assets.push(asset);
+        }
+        let mut direct = Vec::new();
+        crate::encode_segment(&assets, &mut direct).unwrap();
+        assert!(direct == prost::Message::encode_to_vec(&to_segment(&assets).unwrap()));
+    }
+
+    #[test]
     fn a_new_first_asset_changes_one_segment() {
         let assets: Vec<_> = (0..3000).map(asset).collect();
         let segments = |assets: &[Asset]| -> Vec<Vec<Asset>> {

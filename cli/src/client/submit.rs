@@ -7,9 +7,10 @@ use std::sync::Arc;
 use bundlefarm_model::{BuildId, Digest, Rules};
 use bundlefarm_proto::v1::submit_request::Step as Say;
 use bundlefarm_proto::v1::submit_response::Step as Answer;
-use bundlefarm_proto::{DIGESTS_PER_PAGE, PAGE_BYTES, required, segment_ranges, to_segment, v1};
+use bundlefarm_proto::{
+    DIGESTS_PER_PAGE, PAGE_BYTES, encode_segment, required, segment_ranges, to_segment, v1,
+};
 use bundlefarm_scan::Scan;
-use prost::Message;
 use rayon::prelude::*;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -30,11 +31,13 @@ impl Submission {
     /// Blocks.
     pub fn new(scan: Scan, rules: &Rules) -> Result<Self> {
         let assets = scan.graph.assets();
-        let digested = |range: Range<usize>| {
-            Ok((Digest::of(&to_segment(&assets[range.clone()])?.encode_to_vec()), range))
+        let digested = |encoded: &mut Vec<u8>, range: Range<usize>| {
+            encoded.clear();
+            encode_segment(&assets[range.clone()], encoded)?;
+            Ok((Digest::of(encoded), range))
         };
-        let segments =
-            segment_ranges(assets).into_par_iter().map(digested).collect::<Result<_>>()?;
+        let segments = segment_ranges(assets).into_par_iter().map_init(Vec::new, digested);
+        let segments = segments.collect::<Result<_>>()?;
         Ok(Self { scan: Arc::new(scan), rules: serde_json::to_vec(rules)?, segments })
     }
 }

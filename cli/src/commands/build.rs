@@ -104,6 +104,8 @@ impl Args {
             () = stop_signal() => return Err(interrupted(&client, queued).await),
         };
         progress.clear();
+        // Freeing a large graph takes a while, and the process need not wait for that.
+        spawn_blocking(move || drop(submission));
         let exit =
             self.gates.conclude(&client, &mut report, global.json, self.allow_unstable).await?;
         if let Some(out) = self

@@ -1,6 +1,7 @@
 //! A snapshot's assets with their references resolved to edges.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashMapExt};
 
@@ -30,28 +31,21 @@ pub struct DuplicatePath(pub AssetPath);
 pub struct Graph {
     assets: Vec<Asset>,
     by_key: HashMap<AssetKey, AssetIndex>,
-    /// Asset `i`'s edges are `edges[edge_starts[i]..edge_starts[i + 1]]`.
-    edge_starts: Vec<usize>,
+    /// Resolved on first use, since a submitter needs only the assets.
+    links: OnceLock<Links>,
+}
+
+#[derive(Debug, Clone)]
+struct Links {
+    /// Asset `i`'s edges are `edges[starts[i]..starts[i + 1]]`.
+    starts: Vec<usize>,
     edges: Vec<Edge>,
     /// Each an asset and a position in its references.
     unresolved: Vec<(AssetIndex, usize)>,
 }
 
-impl Graph {
-    /// Where assets share a key, references go to the first by path. Self edges are dropped.
-    pub fn resolve(mut assets: Vec<Asset>) -> Result<Self, DuplicatePath> {
-        assets.sort_by(|a, b| a.path.cmp(&b.path));
-        if let Some(pair) = assets.windows(2).find(|pair| pair[0].path == pair[1].path) {
-            return Err(DuplicatePath(pair[0].path.clone()));
-        }
-        let mut by_key = HashMap::with_capacity(assets.len());
-        for (index, asset) in (0..).zip(&assets) {
-            if let Some(key) = &asset.key {
-                by_key.entry(key.clone()).or_insert(AssetIndex(index));
-            }
-        }
-        let (edge_starts, edges, unresolved) = Default::default();
-        let mut graph = Self { assets, by_key, edge_starts, edges, unresolved };
+impl Links {
+    fn of(graph: &Graph) -> Self {
         let (mut starts, mut edges, mut own) = (vec![0], Vec::new(), Vec::new());
         let mut unresolved = Vec::new();
         for (from, asset) in graph.iter() {
@@ -67,8 +61,30 @@ impl Graph {
             edges.append(&mut own);
             starts.push(edges.len());
         }
-        (graph.edge_starts, graph.edges, graph.unresolved) = (starts, edges, unresolved);
-        Ok(graph)
+        Self { starts, edges, unresolved }
+    }
+}
+
+impl Graph {
+    /// Where assets share a key, references go to the first by path. Self edges are dropped.
+    pub fn resolve(mut assets: Vec<Asset>) -> Result<Self, DuplicatePath> {
+        if !assets.is_sorted_by(|a, b| a.path < b.path) {
+            assets.sort_by(|a, b| a.path.cmp(&b.path));
+            if let Some(pair) = assets.windows(2).find(|pair| pair[0].path == pair[1].path) {
+                return Err(DuplicatePath(pair[0].path.clone()));
+            }
+        }
+        let mut by_key = HashMap::with_capacity(assets.len());
+        for (index, asset) in (0..).zip(&assets) {
+            if let Some(key) = &asset.key {
+                by_key.entry(key.clone()).or_insert(AssetIndex(index));
+            }
+        }
+        Ok(Self { assets, by_key, links: OnceLock::new() })
+    }
+
+    fn links(&self) -> &Links {
+        self.links.get_or_init(|| Links::of(self))
     }
 
     pub fn assets(&self) -> &[Asset] {
@@ -99,11 +115,12 @@ impl Graph {
 
     /// Sorted by target, then kind.
     pub fn edges_from(&self, from: AssetIndex) -> &[Edge] {
-        &self.edges[self.edge_starts[from.get()]..self.edge_starts[from.get() + 1]]
+        let Links { starts, edges, .. } = self.links();
+        &edges[starts[from.get()]..starts[from.get() + 1]]
     }
 
     pub fn edge_count(&self) -> usize {
-        self.edges.len()
+        self.links().edges.len()
     }
 
     /// Everything below `folder`, at any depth.
@@ -117,7 +134,10 @@ impl Graph {
     }
 
     pub fn unresolved(&self) -> impl Iterator<Item = (AssetIndex, &Reference)> {
-        self.unresolved.iter().map(|&(from, position)| (from, &self[from].references[position]))
+        self.links()
+            .unresolved
+            .iter()
+            .map(|&(from, position)| (from, &self[from].references[position]))
     }
 }
 

@@ -9,7 +9,23 @@ checked_string!(
     AssetPath, "path", check_path
 );
 
+/// True of nearly every path, and quick to tell, since it takes no branch.
+fn is_plainly_sound(path: &[u8]) -> bool {
+    let is_odd = |before: u8, byte: u8| {
+        byte.is_ascii_control()
+            | (byte == b'\\')
+            | ((before == b'/') & ((byte == b'/') | (byte == b'.')))
+    };
+    let Some((&first, rest)) = path.split_first() else { return false };
+    let has_odd =
+        path.iter().zip(rest).fold(is_odd(b'/', first), |odd, (&a, &b)| odd | is_odd(a, b));
+    !has_odd && path.len() <= MAX_PATH_BYTES && !path.ends_with(b"/")
+}
+
 fn check_path(text: &str) -> Option<&'static str> {
+    if is_plainly_sound(text.as_bytes()) {
+        return None;
+    }
     check_text(text, MAX_PATH_BYTES).or_else(|| {
         if text.contains('\\') {
             Some("holds a backslash, which Windows would read as a folder separator")
@@ -43,7 +59,10 @@ mod tests {
 
     #[test]
     fn paths_cannot_leave_their_folder() {
-        for text in ["", "/etc", "a/../b", "a//b", "a/", "./a", "..\\a", "a\0b", "a\nb"] {
+        for text in [
+            "", "/etc", "a/../b", "a//b", "a/", "./a", "..\\a", "a\0b", "a\nb", "a/.", "..",
+            "a\x7f",
+        ] {
             assert!(AssetPath::new(text).is_err(), "{text:?}");
         }
     }

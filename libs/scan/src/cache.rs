@@ -74,20 +74,28 @@ pub(crate) struct StatCache {
     header: String,
     /// Files changed at or after this time are not remembered.
     settled_before: i64,
+    is_loaded: bool,
     bytes: Vec<u8>,
     records: Vec<Record>,
     added: Vec<(AssetPath, Vec<u8>)>,
 }
 
 impl StatCache {
-    /// Call it before the first stat. A missing, damaged or foreign file is an empty cache.
-    pub fn load(file: &Path, engine: Engine) -> Self {
+    /// Call it before the first stat.
+    pub fn new(file: &Path, engine: Engine) -> Self {
         let (version, parsers) = (env!("CARGO_PKG_VERSION"), env!("PARSER_FINGERPRINT"));
         let header = format!("bundlefarm stat cache {version} {parsers} {engine}\n");
         let settled_before = nanoseconds(SystemTime::now()) - SETTLING_TIME.as_nanos() as i64;
-        let bytes = fs::read(file).unwrap_or_default();
-        let records = index(&bytes, &header).unwrap_or_default();
-        Self { file: file.into(), header, settled_before, bytes, records, added: Vec::new() }
+        let (is_loaded, bytes, records, added) = Default::default();
+        Self { file: file.into(), header, settled_before, is_loaded, bytes, records, added }
+    }
+
+    /// Reads the file, once. A missing, damaged or foreign one is an empty cache.
+    pub fn load(&mut self) {
+        if !std::mem::replace(&mut self.is_loaded, true) {
+            self.bytes = fs::read(&self.file).unwrap_or_default();
+            self.records = index(&self.bytes, &self.header).unwrap_or_default();
+        }
     }
 
     pub fn file(&self) -> &Path {

@@ -45,6 +45,8 @@ pub struct ScanOptions {
     /// A folder of the Unreal cooker's `pakchunk<N>.txt` lists, if they are not in its output.
     pub chunk_lists: Option<PathBuf>,
     pub unchanged: Arc<KnownFiles>,
+    /// Leaves out what only reports use: the totals, and each file's line ends.
+    pub skip_details: bool,
 }
 
 /// Digests and sizes on the user's word. Of such a file, only what its parser needs is read.
@@ -104,7 +106,9 @@ pub fn scan(root: &Path, options: &ScanOptions) -> Result<Scan, ScanError> {
     if project.line_ends.iter().any(|(_, ends)| *ends != LineEnds::Lf) {
         settings.line_ends = std::mem::take(&mut project.line_ends);
     }
-    stats.count(&graph, &settings, &project);
+    if !options.skip_details {
+        stats.count(&graph, &settings, &project);
+    }
     Ok(Scan { engine, graph, settings, stats, warnings, locations: project.locations })
 }
 

@@ -21,6 +21,7 @@ pub(crate) struct Project {
     exclude: Vec<PathBuf>,
     cache: Option<StatCache>,
     unchanged: Arc<KnownFiles>,
+    skip_line_ends: bool,
     pub files_read: usize,
     pub files_spared: usize,
     /// Of each text file that was read or spared.
@@ -81,8 +82,9 @@ impl Project {
         Ok(Self {
             locations: Locations { root, elsewhere: None },
             exclude: exclude.filter_map(|path| fs::canonicalize(path).ok()).collect(),
-            cache: options.cache_file.as_ref().map(|file| StatCache::load(file, engine)),
+            cache: options.cache_file.as_ref().map(|file| StatCache::new(file, engine)),
             unchanged: options.unchanged.clone(),
+            skip_line_ends: options.skip_details,
             files_read: 0,
             files_spared: 0,
             line_ends: Vec::new(),
@@ -95,7 +97,11 @@ impl Project {
     }
 
     pub fn walk(&mut self, keep: Filter) -> Result<Tree, ScanError> {
-        let mut tree = walk::walk("", self.root(), &self.exclude, keep)?;
+        let (tree, ()) = rayon::join(
+            || walk::walk("", &self.locations.root, &self.exclude, keep),
+            || self.cache.iter_mut().for_each(StatCache::load),
+        );
+        let mut tree = tree?;
         self.links_out.append(&mut tree.links_out);
         Ok(tree)
     }
@@ -124,6 +130,7 @@ impl Project {
         files: &[FileEntry],
         parse: impl Fn(&AssetPath, &mut Content) -> Result<T, ParseError> + Sync,
     ) -> Result<Vec<Scanned<T>>, ScanError> {
+        self.cache.iter_mut().for_each(StatCache::load);
         let cache = self.cache.as_ref();
         let records = cache.map_or_else(|| vec![None; files.len()], |cache| cache.find(files));
         // Short runs, so that a folder of large files is not left to one thread.
@@ -158,8 +165,11 @@ impl Project {
         }
         let scanned: Vec<Scanned<T>> =
             results.into_iter().collect::<Result<_, _>>().map_err(|error| *error)?;
-        let texts = files.iter().zip(&scanned).filter_map(|(file, it)| Some((file, it.line_ends?)));
-        self.line_ends.extend(texts.map(|(file, ends)| (file.path.clone(), ends)));
+        if !self.skip_line_ends {
+            let texts =
+                files.iter().zip(&scanned).filter_map(|(file, it)| Some((file, it.line_ends?)));
+            self.line_ends.extend(texts.map(|(file, ends)| (file.path.clone(), ends)));
+        }
         Ok(scanned)
     }
 

@@ -131,6 +131,9 @@ impl Walk<'_> {
             return Err(InvalidValue::new("path", &text, "is not valid Unicode").into());
         }
         let path = AssetPath::new(&text)?;
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            return Ok(Some(Found::Folder(path, entry.path())));
+        }
         match entry.metadata() {
             Ok(metadata) if metadata.is_symlink() => self.follow(folder, path, &entry.path()),
             Ok(metadata) => classify(path, &metadata, || entry.path()).map(Some),

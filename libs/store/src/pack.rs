@@ -28,6 +28,10 @@ impl PackWriter {
     /// The caller has checked `digest` against the content.
     pub fn add(&mut self, digest: Digest, content: &[Bytes]) {
         let start = self.content.len();
+        // Growing would copy it all, and room that is never written costs no memory.
+        if self.is_empty() {
+            self.content.reserve(Self::FULL_BYTES + Self::MAX_MEMBER_BYTES as usize);
+        }
         for piece in content {
             self.content.extend_from_slice(piece);
         }
