@@ -17,6 +17,8 @@ pub(crate) const BATCH_ROWS: usize = 20_000;
 pub(crate) static MIGRATIONS: Migrator = sqlx::migrate!("../migrations");
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A connection that has rested longer is checked before its next use.
+const TRUSTED_IDLE: Duration = Duration::from_millis(100);
 
 /// Returns the number of the newest migration.
 pub async fn migrate(url: &str) -> Result<i64, FarmError> {
@@ -38,6 +40,8 @@ pub(crate) fn options(url: &str) -> Result<PgConnectOptions> {
             // cached while they were empty would scan them for every task.
             ("plan_cache_mode", "force_custom_plan"),
             ("enable_seqscan", "off"),
+            // Rows that are looked up one by one are in memory or on an SSD.
+            ("random_page_cost", "1.1"),
             ("jit", "off"),
             ("client_min_messages", "warning"),
             // A frozen coordinator must not hold a project's lock for ever.
@@ -58,6 +62,14 @@ pub(crate) async fn connect(url: &str) -> Result<PgPool> {
     MIGRATIONS.run_direct(None, &mut first, false).await?;
     first.close().await?;
     let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(CONNECT_TIMEOUT);
+    let pool = pool.test_before_acquire(false).before_acquire(|connection, usage| {
+        Box::pin(async move {
+            if usage.idle_for > TRUSTED_IDLE {
+                connection.ping().await?;
+            }
+            Ok(true)
+        })
+    });
     Ok(pool.connect_lazy_with(options))
 }
 
@@ -106,7 +118,25 @@ pub(crate) async fn ensure_project(pool: &PgPool, name: &ProjectName) -> Result<
     Ok(ProjectId(id.bind(name.as_str()).fetch_one(pool).await?))
 }
 
-/// Runs a query of the form `SELECT digest, id … WHERE project_id = $1 AND digest = ANY($2)`.
+/// SQL for the rows of project `$1` whose `key` is in the array `$2`, with one index probe each.
+///
+/// Given `= ANY`, the planner reads the whole project for every batch until ANALYZE has seen it.
+macro_rules! look_up {
+    ($columns:expr, $table:literal, $key:literal) => {
+        concat!(
+            "SELECT found.* FROM unnest($2::bytea[]) AS wanted, LATERAL (SELECT ",
+            $columns,
+            " FROM ",
+            $table,
+            " WHERE project_id = $1 AND ",
+            $key,
+            " = wanted OFFSET 0) found"
+        )
+    };
+}
+pub(crate) use look_up;
+
+/// Runs a [`look_up`] of a digest and an id.
 pub(crate) async fn ids_by_digest(
     connection: &mut PgConnection,
     query: &'static str,

@@ -47,7 +47,7 @@ pub const DEFAULT_LEASE: Duration = Duration::from_secs(15);
 
 pub struct Coordinator {
     farm: Arc<Farm>,
-    _upkeep: [AbortOnDropHandle<()>; 3],
+    _upkeep: [AbortOnDropHandle<()>; 4],
 }
 
 /// What every request handler shares.
@@ -60,6 +60,10 @@ struct Farm {
     signals: Signals,
     /// Claims lock more rows than they take, so side by side they would hide work from each other.
     claiming: Mutex<()>,
+    askers: queue::shards::Askers,
+    reporters: queue::Reporters,
+    lookout: queue::Lookout,
+    recent: intake::Recent,
     stopping: CancellationToken,
 }
 
@@ -74,11 +78,28 @@ impl Coordinator {
         let id: String = sqlx::query_scalar("SELECT id::text FROM farm").fetch_one(&pool).await?;
         store.mark(&id).await?;
         let (signals, relay) = Signals::listen(&pool).await?;
-        let (claiming, stopping) = (Mutex::new(()), CancellationToken::new());
-        let farm = Arc::new(Farm { id, pool, store, lease, signals, claiming, stopping });
-        let reaper = tokio::spawn(queue::reap_forever(farm.clone()));
-        let recorder = AbortOnDropHandle::new(tokio::spawn(history::record_forever(farm.clone())));
-        Ok(Self { farm, _upkeep: [relay, recorder, AbortOnDropHandle::new(reaper)] })
+        let (claiming, askers, reporters, lookout, recent, stopping) = Default::default();
+        let farm = Farm {
+            id,
+            pool,
+            store,
+            lease,
+            signals,
+            claiming,
+            askers,
+            reporters,
+            lookout,
+            recent,
+            stopping,
+        };
+        let farm = Arc::new(farm);
+        let upkeep = [
+            relay,
+            AbortOnDropHandle::new(tokio::spawn(queue::look_out_forever(farm.clone()))),
+            AbortOnDropHandle::new(tokio::spawn(queue::reap_forever(farm.clone()))),
+            AbortOnDropHandle::new(tokio::spawn(history::record_forever(farm.clone()))),
+        ];
+        Ok(Self { farm, _upkeep: upkeep })
     }
 
     /// Ends every [`Self::serve`], and the calls that are only waiting.

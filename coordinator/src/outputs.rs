@@ -22,6 +22,15 @@ pub(crate) enum Whereabouts {
 
 /// A stored copy of the content. If none is left, has it rebuilt and waits for that.
 pub(crate) async fn locate(farm: &Farm, project: ProjectId, digest: Digest) -> Result<Location> {
+    // Nearly always there is one, and this takes a tenth as long to plan.
+    let stored = sqlx::query_as(
+        "SELECT object, size FROM outputs WHERE project_id = $1 AND digest = $2 AND object IS NOT NULL LIMIT 1",
+    );
+    if let Some((object, size)) =
+        stored.bind(project.0).bind(digest.0).fetch_optional(&farm.pool).await?
+    {
+        return Ok(location(object, size, digest));
+    }
     let mut copy = await_copy(farm, project, digest).await?;
     if matches!(copy, Whereabouts::Lost) {
         retire(farm, project, digest, None).await?;
@@ -32,6 +41,10 @@ pub(crate) async fn locate(farm: &Farm, project: ProjectId, digest: Digest) -> R
         Whereabouts::Collected => Err(FarmError::Collected(format!("the bundle {digest}"))),
         Whereabouts::Queued | Whereabouts::Lost => Err(FarmError::OutputLost(digest)),
     }
+}
+
+fn location(object: String, size: i64, digest: Digest) -> Location {
+    Location { object: object.as_str().into(), offset: 0, size: size as u64, digest }
 }
 
 /// Waits only while a worker is there that can do a rebuild which is queued.
@@ -55,10 +68,7 @@ pub(crate) async fn await_copy(
         .fetch_optional(&farm.pool)
         .await?;
         match found.ok_or(FarmError::NoSuchOutput(digest))? {
-            (Some(object), size, ..) => {
-                let (object, size) = (object.as_str().into(), size as u64);
-                return Ok(Whereabouts::At(Location { object, offset: 0, size, digest }));
-            }
+            (Some(object), size, ..) => return Ok(Whereabouts::At(location(object, size, digest))),
             (None, _, _, Some(true)) => tokio::time::sleep(REBUILD_POLL).await,
             (None, _, _, Some(false)) => return Ok(Whereabouts::Queued),
             (None, _, true, None) => return Ok(Whereabouts::Collected),

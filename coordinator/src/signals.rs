@@ -63,11 +63,17 @@ impl Signals {
 
     /// Subscribe before looking, so that a signal sent in between is not missed.
     pub(crate) fn subscribe(&self, signal: Signal) -> Subscription {
-        Subscription(self.0[signal as usize].subscribe())
+        self.0[signal as usize].subscribe().into()
     }
 }
 
 pub(crate) struct Subscription(watch::Receiver<()>);
+
+impl From<watch::Receiver<()>> for Subscription {
+    fn from(receiver: watch::Receiver<()>) -> Self {
+        Self(receiver)
+    }
+}
 
 impl Subscription {
     pub(crate) async fn wait(&mut self, at_most: Duration) {

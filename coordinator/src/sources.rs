@@ -9,7 +9,7 @@ use bytes::Bytes;
 use sqlx::{PgConnection, PgPool};
 use tokio::task::JoinSet;
 
-use crate::database::{self, BATCH_ROWS, Lock, bytea, column, signed};
+use crate::database::{self, BATCH_ROWS, Lock, bytea, column, look_up, signed};
 use crate::error::{FarmError, Result};
 
 /// Packs on their way to the store while the next one fills.
@@ -24,14 +24,16 @@ pub(crate) async fn missing(
     let mut missing = Vec::new();
     for batch in wanted.chunks(BATCH_ROWS) {
         let mut transaction = database::lock(pool, Lock::Queue, project).await?;
-        let present: Vec<[u8; 32]> = sqlx::query_scalar(
-            "WITH found AS (SELECT digest, pack_id FROM sources WHERE project_id = $1 AND digest = ANY($2)),
+        let present: Vec<[u8; 32]> = sqlx::query_scalar(concat!(
+            "WITH found AS (",
+            look_up!("digest, pack_id", "sources", "digest"),
+            "),
              pinned AS (
                  UPDATE packs SET pinned_until = now() + interval '1 day'
                  WHERE id = ANY(ARRAY(SELECT DISTINCT pack_id FROM found))
                      AND pinned_until < now() + interval '12 hours')
              SELECT digest FROM found",
-        )
+        ))
         .bind(project.0)
         .bind(bytea(batch))
         .fetch_all(&mut *transaction)
@@ -48,10 +50,11 @@ pub(crate) async fn locate(
     project: ProjectId,
     digests: &[Vec<u8>],
 ) -> Result<Vec<v1::SourceLocation>> {
-    let rows: Vec<(Vec<u8>, String, i64, i64)> = sqlx::query_as(
-        "SELECT digest, (SELECT object FROM packs WHERE id = pack_id), start, size
-         FROM sources WHERE project_id = $1 AND digest = ANY($2)",
-    )
+    let rows: Vec<(Vec<u8>, String, i64, i64)> = sqlx::query_as(look_up!(
+        "digest, (SELECT object FROM packs WHERE id = pack_id), start, size",
+        "sources",
+        "digest"
+    ))
     .bind(project.0)
     .bind(digests)
     .fetch_all(pool)

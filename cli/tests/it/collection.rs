@@ -100,6 +100,11 @@ fn forgetting_every_build_leaves_only_the_stability_history() {
         .rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1");
     tables.retain(|table| !table.starts_with("history_") && cluster.database().count(table) > 0);
     assert_eq!(tables, ["_sqlx_migrations", "audit_records", "farm", "projects", "workers"]);
+
+    // The coordinator still remembers the plan, but none of its rows.
+    assert_eq!(cluster.json(&["build", "game", "--out", "again"])["built"], 2);
+    assert!(files_in(&cluster.path("again")) == files_in(&cluster.path("out2")));
+    assert_eq!(cluster.database().count("build_assets"), 2);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The queue's rules, with the test playing the workers.
 
 use bundlefarm_proto::v1::FailureKind;
+use sqlx::{Connection, PgConnection};
 
 use crate::support::*;
 
@@ -136,4 +137,26 @@ fn a_higher_priority_goes_first() {
     cluster.submit(&["game"]);
     cluster.submit(&["fix", "--priority", "5"]);
     assert_eq!(HandWorker::assets(&cluster.by_hand("w").claim()), ["Assets/hotfix.prefab"]);
+}
+
+#[test]
+fn a_bad_report_takes_none_down_that_waited_with_it() {
+    let cluster = cluster_with(&[("a", &[]), ("b", &[]), ("c", &[]), ("d", &[])]);
+    let mut workers = ["1", "2", "3", "4"].map(|name| cluster.by_hand(name));
+    let id = cluster.submit(&["game", "--verify", "off"]);
+    let shards = workers.each_mut().map(HandWorker::claim);
+    let mut lock = block_on(PgConnection::connect(&cluster.database().url)).unwrap();
+    block_on(sqlx::query("SELECT pg_advisory_lock(2, 1)").execute(&mut lock)).unwrap();
+    let answers = std::thread::scope(|scope| {
+        let reports = workers.iter_mut().zip(&shards).zip(["", "", "unplanned", ""]);
+        let reports = reports
+            .map(|((worker, shard), file)| scope.spawn(move || worker.made_file(shard, file, "x")));
+        let reports: Vec<_> = reports.collect();
+        // The answers must be the same if some of them come too late to wait.
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        block_on(lock.close()).unwrap();
+        reports.into_iter().map(|report| report.join().unwrap()).collect::<Vec<_>>()
+    });
+    assert_eq!(answers, [Ok(1), Ok(1), Err(tonic::Code::InvalidArgument), Ok(1)]);
+    assert_eq!(states(&cluster, &id).iter().filter(|state| *state == "built").count(), 3);
 }

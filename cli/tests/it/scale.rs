@@ -69,7 +69,7 @@ fn a_worker_reads_a_source_from_the_store_once() {
 fn within_a_level_the_longest_path_starts_first() {
     let cluster = Cluster::new();
     linked_prefabs(&cluster.path("game"), &[("big", &[]), ("small", &[]), ("huge", &["small"])]);
-    for (name, size) in [("big", 5 * MIB), ("huge", 6 * MIB)] {
+    for (name, size) in [("big", 17 * MIB), ("huge", 18 * MIB)] {
         let file = cluster.path(&format!("game/Assets/{name}.prefab"));
         write(&file, std::fs::read_to_string(&file).unwrap() + &"# padding\n".repeat(size / 10));
     }
@@ -82,7 +82,8 @@ fn a_hotfix_passes_a_nightly_and_equal_projects_share_the_workers() {
     let cluster = Cluster::new();
     for project in ["nightly", "other", "hotfix"] {
         for number in 0..3 {
-            cluster.write(&format!("{project}/{project}-{number}/file"), noise(number, 5 * MIB));
+            // Two are too much for one shard.
+            cluster.write(&format!("{project}/{project}-{number}/file"), vec![number; 9 * MIB]);
         }
     }
     cluster.submit(&["nightly"]);
@@ -93,5 +94,42 @@ fn a_hotfix_passes_a_nightly_and_equal_projects_share_the_workers() {
     assert_eq!([next(), next(), next()], ["hotfix"; 3]);
     for _ in 0..3 {
         assert_ne!(next(), next());
+    }
+}
+
+/// The planner has no statistics on a new project or build, and must not need any.
+#[test]
+fn a_shard_reads_only_its_own_rows() {
+    const BUNDLES: usize = 3000;
+    let cluster = Cluster::new();
+    let names: Vec<_> = (0..BUNDLES).map(|number| number.to_string()).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let uses = |number: usize| if number % 2 == 1 { &names[number - 1..number] } else { &[] };
+    let prefabs: Vec<_> = (0..BUNDLES).map(|number| (names[number], uses(number))).collect();
+    linked_prefabs(&cluster.path("game"), &prefabs);
+    cluster.write(
+        "game/bundlefarm.toml",
+        "engine = 'unity'\n[[group]]\nname = 'all'\ninclude = ['Assets/**']\npack = 'separately'",
+    );
+    cluster.submit(&["game", "--verify", "off"]);
+    let (_worker, database) = (cluster.worker("w"), cluster.database());
+    eventually("the build", || {
+        (database.count("builds WHERE state = 'succeeded'") == 1).then_some(())
+    });
+
+    // A connection reports its counts when it ends.
+    cluster.coordinator.signal(rustix::process::Signal::KILL);
+    let connections =
+        "pg_stat_activity WHERE datname = current_database() AND application_name = 'bundlefarm'";
+    eventually("the counts", || (database.count(connections) == 0).then_some(()));
+    for (table, most_reads_a_row) in [("sources", 2), ("build_rows", 12)] {
+        let query = format!(
+            "SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_user_tables WHERE relname = '{table}'"
+        );
+        let reads: usize = database.rows(&query)[0].parse().unwrap();
+        assert!(
+            (BUNDLES..=most_reads_a_row * BUNDLES).contains(&reads),
+            "{reads} reads of {table}"
+        );
     }
 }

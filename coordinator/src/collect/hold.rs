@@ -3,8 +3,11 @@
 use bundlefarm_model::{Digest, ProjectId};
 use sqlx::PgPool;
 
-use crate::database::{self, Lock, bytea};
+use crate::database::{self, Lock, column};
 use crate::error::Result;
+
+/// Of each digest. A chance match only spares a row until the next collection.
+const HELD_BYTES: usize = 4;
 
 /// Ends when dropped or, if the coordinator dies, after a day.
 pub(crate) struct Hold {
@@ -15,11 +18,12 @@ pub(crate) struct Hold {
 impl Hold {
     /// Take it before asking the database what it has.
     pub(crate) async fn take(pool: &PgPool, project: ProjectId, of: &[Digest]) -> Result<Self> {
+        let starts = column(of, |digest| &digest.0[..HELD_BYTES]);
         let mut db = database::lock(pool, Lock::Queue, project).await?;
         let id = sqlx::query_scalar(
             "INSERT INTO holds (project_id, digests) VALUES ($1, $2) RETURNING id",
         );
-        let id = id.bind(project.0).bind(bytea(of)).fetch_one(&mut *db).await?;
+        let id = id.bind(project.0).bind(starts).fetch_one(&mut *db).await?;
         db.commit().await?;
         Ok(Self { pool: pool.clone(), id })
     }

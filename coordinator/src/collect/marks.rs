@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use sqlx::{PgConnection, PgPool};
 
 use super::Retention;
-use crate::database::{BATCH_ROWS, bytea};
+use crate::database::{BATCH_ROWS, bytea, look_up};
 use crate::error::Result;
 
 /// Marks are only ever added, so marking again is cheap and can only spare more.
@@ -94,9 +94,7 @@ impl Marks {
             sources.extend(inputs.filter(|&digest| self.sources.insert(digest)));
         }
         drop(bodies);
-        let bodies = sqlx::query_scalar::<_, Vec<u8>>(
-            "SELECT body FROM documents WHERE project_id = $1 AND digest = ANY($2)",
-        );
+        let bodies = sqlx::query_scalar::<_, Vec<u8>>(look_up!("body", "documents", "digest"));
         let mut bodies = bodies.bind(self.project.0).bind(&parts).fetch(&mut *db);
         while let Some(body) = bodies.try_next().await? {
             let files =
@@ -109,9 +107,11 @@ impl Marks {
 
     async fn mark_packs(&mut self, db: &mut PgConnection, sources: &[Digest]) -> Result<()> {
         for batch in sources.chunks(BATCH_ROWS) {
-            let used = sqlx::query_scalar::<_, i64>(
-                "SELECT DISTINCT pack_id FROM sources WHERE project_id = $1 AND digest = ANY($2)",
-            );
+            let used = sqlx::query_scalar::<_, i64>(concat!(
+                "SELECT DISTINCT pack_id FROM (",
+                look_up!("pack_id", "sources", "digest"),
+                ") used"
+            ));
             for pack in used.bind(self.project.0).bind(bytea(batch)).fetch_all(&mut *db).await? {
                 self.unused_packs.remove(&pack);
             }

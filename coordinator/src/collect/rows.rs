@@ -27,7 +27,7 @@ const GRAPH: &[&str] = &[
              SELECT id FROM edge_sets WHERE project_id = $1
              EXCEPT SELECT unnest(edge_set_ids) FROM snapshots WHERE project_id = $1))
          RETURNING id)
-     DELETE FROM edges WHERE edge_set_id = ANY(ARRAY(SELECT id FROM doomed))",
+     DELETE FROM edge_lists WHERE edge_set_id = ANY(ARRAY(SELECT id FROM doomed))",
     "WITH doomed AS (
          DELETE FROM segments WHERE id = ANY(ARRAY(
              SELECT id FROM segments WHERE project_id = $1

@@ -6,15 +6,15 @@ use std::time::Duration;
 use bundlefarm_model::{Lease, ProjectId};
 use bundlefarm_proto::v1::work_service_server::WorkService;
 use bundlefarm_proto::{required, v1};
+use tokio::time::Instant;
 use tonic::{Request, Response};
 
 use super::{Reply, answered};
 use crate::error::FarmError;
-use crate::signals::Signal;
 use crate::{Farm, queue, sources};
 
-const CLAIM_POLLS: usize = 10;
-const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// A claim that finds nothing is answered after about this long.
+const LONGEST_CLAIM: Duration = Duration::from_secs(10);
 
 pub(crate) struct WorkApi {
     pub farm: Arc<Farm>,
@@ -56,8 +56,9 @@ impl WorkService for WorkApi {
             let (farm, session) = (self.farm.clone(), session.clone());
             answered(async move { queue::shards::arrive(&farm, &session, &warm).await }).await?;
         }
-        let mut ready = self.farm.signals.subscribe(Signal::TasksReady);
-        for _ in 0..CLAIM_POLLS {
+        let mut ready = self.farm.lookout.subscribe(for_builder);
+        let end = Instant::now() + LONGEST_CLAIM;
+        while Instant::now() < end {
             let (farm, session) = (self.farm.clone(), session.clone());
             let claim = async move {
                 match for_builder {
@@ -69,7 +70,8 @@ impl WorkService for WorkApi {
             if shard.is_some() {
                 return Ok(Response::new(v1::ClaimResponse { shard }));
             }
-            let waited = self.farm.stopping.run_until_cancelled(ready.wait(POLL_INTERVAL)).await;
+            let waited =
+                self.farm.stopping.run_until_cancelled(ready.wait(end - Instant::now())).await;
             waited.ok_or(FarmError::Stopping)?;
         }
         Ok(Response::new(v1::ClaimResponse { shard: None }))
@@ -117,7 +119,7 @@ impl WorkService for WorkApi {
     async fn complete(&self, request: Request<v1::CompleteRequest>) -> Reply<v1::CompleteResponse> {
         let farm = self.farm.clone();
         answered(async move {
-            let accepted = queue::complete(&farm.pool, request.into_inner()).await?;
+            let accepted = queue::complete(&farm, request.into_inner()).await?;
             Ok(v1::CompleteResponse { accepted: accepted as u32 })
         })
         .await

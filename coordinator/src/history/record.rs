@@ -10,7 +10,7 @@ use sqlx::{FromRow, PgConnection};
 
 use super::track::Track;
 use crate::compare::{BUNDLES_PER_BATCH, BuiltBundle, Contents, Moves};
-use crate::database::{BATCH_ROWS, bytea, column, signed};
+use crate::database::{BATCH_ROWS, bytea, column, look_up, signed};
 use crate::error::Result;
 
 /// When more assets than this change at once, none of them is to blame.
@@ -212,9 +212,8 @@ impl Recorder<'_> {
     }
 
     async fn kept_contents(&mut self, digests: &[Digest]) -> Result<HashMap<[u8; 32], Contents>> {
-        let rows = sqlx::query_as(
-            "SELECT digest, entries, assets FROM history_contents WHERE project_id = $1 AND digest = ANY($2)",
-        );
+        let rows =
+            sqlx::query_as(look_up!("digest, entries, assets", "history_contents", "digest"));
         let rows: Vec<([u8; 32], Vec<u8>, String)> =
             rows.bind(self.project.0).bind(bytea(digests)).fetch_all(&mut *self.db).await?;
         let decode = |(digest, entries, assets): (_, Vec<u8>, String)| {

@@ -3,6 +3,7 @@
 use bundlefarm_model::{BuildId, ProjectId};
 use sqlx::PgConnection;
 
+use crate::database::look_up;
 use crate::error::Result;
 
 #[derive(Clone, Copy)]
@@ -61,10 +62,11 @@ impl Track {
         .bind(self.0)
         .fetch_all(&mut *db)
         .await?;
-        sqlx::query(
-            "DELETE FROM history_contents c WHERE project_id = $1 AND digest = ANY($2)
-                 AND (SELECT true FROM history_versions WHERE digest = c.digest AND needs_contents LIMIT 1) IS NULL",
-        )
+        sqlx::query(concat!(
+            "DELETE FROM history_contents c WHERE ctid = ANY(ARRAY(",
+            look_up!("ctid", "history_contents", "digest"),
+            ")) AND (SELECT true FROM history_versions WHERE digest = c.digest AND needs_contents LIMIT 1) IS NULL",
+        ))
         .bind(project.0)
         .bind(released)
         .execute(db)

@@ -6,40 +6,79 @@ use bundlefarm_model::{BuilderName, Digest, ProjectId, VerifyMode};
 use sqlx::{PgConnection, PgPool};
 
 use super::schedule::{Schedule, ScheduledAction, ScheduledRow};
-use crate::database::{column, ids_by_digest, signed};
+use crate::database::{BATCH_ROWS, bytea, column, ids_by_digest, look_up, signed};
 use crate::error::Result;
-use crate::queue::NewRow;
+use crate::queue::{NewRow, is_verified};
 
 const BYTES_PER_STATEMENT: usize = 16 << 20;
 
-/// The inputs of the actions that will run, each once, in the order that workers read them.
-pub(super) async fn sources_needed(
+const LAYOUT_IDS: &str = look_up!("digest, id", "layouts", "digest");
+
+/// Which of a schedule's rows the database has. Their ids last while the submission holds them.
+pub(super) struct Survey {
+    actions: HashMap<Digest, KnownAction>,
+    layouts: HashMap<Digest, i64>,
+}
+
+struct KnownAction {
+    id: i64,
+    cached_run: Option<i64>,
+    is_verified: bool,
+}
+
+pub(super) async fn survey(
     pool: &PgPool,
     project: ProjectId,
     schedule: &Schedule,
-    verify: VerifyMode,
-) -> Result<Vec<Digest>> {
-    let query = match verify {
-        VerifyMode::Off => "SELECT key, id FROM actions WHERE project_id = $1 AND key = ANY($2) AND run_id IS NOT NULL",
-        VerifyMode::Changed => {
-            "SELECT key, id FROM actions a WHERE project_id = $1 AND key = ANY($2) AND run_id IS NOT NULL
-                 AND (SELECT bool_or(kind = 'verify' AND id > a.run_id AND revoked_at IS NULL) FROM runs WHERE action_id = a.id)"
+) -> Result<Survey> {
+    let actions = async {
+        let mut known = HashMap::with_capacity(schedule.actions.len());
+        for batch in column(&schedule.actions, |action| action.key).chunks(BATCH_ROWS) {
+            let query = sqlx::query_as(look_up!(
+                concat!("key, id, run_id, ", is_verified!("a.id", "a.run_id")),
+                "actions a",
+                "key"
+            ));
+            let rows = query.bind(project.0).bind(bytea(batch)).fetch_all(pool).await?;
+            known.extend(rows.into_iter().map(|(key, id, cached_run, is_verified)| {
+                (Digest(key), KnownAction { id, cached_run, is_verified })
+            }));
         }
-        VerifyMode::All | VerifyMode::Sample(_) => "SELECT key, id FROM actions WHERE project_id = $1 AND key = ANY($2) AND false",
+        Ok(known)
     };
-    let keys = column(&schedule.actions, |action| action.key);
-    let settled = ids_by_digest(&mut *pool.acquire().await?, query, project, &keys).await?;
-    let to_run = schedule.actions.iter().filter(|action| !settled.contains_key(&action.key));
+    let layouts = async {
+        let digests = column(&schedule.rows, |row| row.layout_digest);
+        ids_by_digest(&mut *pool.acquire().await?, LAYOUT_IDS, project, &digests).await
+    };
+    let (actions, layouts) = tokio::try_join!(actions, layouts)?;
+    Ok(Survey { actions, layouts })
+}
+
+/// The inputs of the actions that will run, each once, in the order that workers read them.
+pub(super) fn sources_needed(
+    schedule: &Schedule,
+    survey: &Survey,
+    verify: VerifyMode,
+) -> Vec<Digest> {
+    let is_settled = |known: &KnownAction| match verify {
+        VerifyMode::Off => known.cached_run.is_some(),
+        VerifyMode::Changed => known.is_verified,
+        VerifyMode::All | VerifyMode::Sample(_) => false,
+    };
+    let to_run = schedule
+        .actions
+        .iter()
+        .filter(|action| !survey.actions.get(&action.key).is_some_and(is_settled));
     let to_launch: HashSet<_> =
         to_run.clone().filter_map(|action| action.builder.as_ref()).collect();
     let builders = schedule.builders.iter().filter(|builder| to_launch.contains(&builder.name));
     let mut seen = HashSet::new();
-    Ok(to_run
+    to_run
         .flat_map(|action| &action.inputs)
         .chain(builders.flat_map(|builder| &builder.sources))
         .copied()
         .filter(|&digest| seen.insert(digest))
-        .collect())
+        .collect()
 }
 
 pub(super) async fn store_document(
@@ -62,19 +101,31 @@ pub(super) async fn store(
     db: &mut PgConnection,
     project: ProjectId,
     schedule: &Schedule,
+    survey: &Survey,
 ) -> Result<Vec<NewRow>> {
-    let actions = store_actions(db, project, &schedule.actions).await?;
+    let unknown =
+        schedule.actions.iter().filter(|action| !survey.actions.contains_key(&action.key));
+    let actions = store_actions(db, project, unknown.collect()).await?;
     for builder in &schedule.builders {
         store_parts(db, project, &builder.parts).await?;
     }
-    let layouts = store_layouts(db, project, &schedule.rows).await?;
-    let row = |row: &ScheduledRow| NewRow {
-        layout: layouts[&row.layout_digest],
-        action: actions[&schedule.actions[row.action].key],
-        slot: row.slot as i32,
-        level: row.level as i32,
-        cost: schedule.actions[row.action].cost,
-        waits_for: row.waits_for.clone(),
+    let unknown =
+        schedule.rows.iter().filter(|row| !survey.layouts.contains_key(&row.layout_digest));
+    let layouts = store_layouts(db, project, unknown.collect()).await?;
+    let row = |row: &ScheduledRow| {
+        let ScheduledAction { key, cost, .. } = &schedule.actions[row.action];
+        let (known, layout) = (survey.actions.get(key), &row.layout_digest);
+        NewRow {
+            layout: survey.layouts.get(layout).copied().unwrap_or_else(|| layouts[layout]),
+            action: known.map_or_else(|| actions[key], |known| known.id),
+            verified_run: known
+                .filter(|known| known.is_verified)
+                .and_then(|known| known.cached_run),
+            slot: row.slot as i32,
+            level: row.level as i32,
+            cost: *cost,
+            waits_for: row.waits_for.clone(),
+        }
     };
     Ok(schedule.rows.iter().map(row).collect())
 }
@@ -82,10 +133,10 @@ pub(super) async fn store(
 async fn store_actions(
     db: &mut PgConnection,
     project: ProjectId,
-    actions: &[ScheduledAction],
+    actions: Vec<&ScheduledAction>,
 ) -> Result<HashMap<Digest, i64>> {
-    let query = "SELECT key, id FROM actions WHERE project_id = $1 AND key = ANY($2)";
-    let mut ids = ids_by_digest(db, query, project, &column(actions, |action| action.key)).await?;
+    let query = look_up!("key, id", "actions", "key");
+    let mut ids = ids_by_digest(db, query, project, &column(&actions, |action| action.key)).await?;
     // Bundles that differ only in name have one action.
     let mut seen = HashSet::new();
     let new: Vec<_> = actions
@@ -119,8 +170,7 @@ async fn store_parts(
     project: ProjectId,
     parts: &[(Digest, Vec<u8>)],
 ) -> Result<()> {
-    let query =
-        "SELECT digest, project_id FROM documents WHERE project_id = $1 AND digest = ANY($2)";
+    let query = look_up!("digest, project_id", "documents", "digest");
     let known = ids_by_digest(db, query, project, &column(parts, |part| part.0)).await?;
     let new: Vec<_> = parts.iter().filter(|part| !known.contains_key(&part.0)).collect();
     for batch in batches(&new, |part| part.1.len()) {
@@ -137,10 +187,10 @@ async fn store_parts(
 async fn store_layouts(
     db: &mut PgConnection,
     project: ProjectId,
-    rows: &[ScheduledRow],
+    rows: Vec<&ScheduledRow>,
 ) -> Result<HashMap<Digest, i64>> {
-    let query = "SELECT digest, id FROM layouts WHERE project_id = $1 AND digest = ANY($2)";
-    let mut ids = ids_by_digest(db, query, project, &column(rows, |row| row.layout_digest)).await?;
+    let mut ids =
+        ids_by_digest(db, LAYOUT_IDS, project, &column(&rows, |row| row.layout_digest)).await?;
     let new: Vec<_> = rows.iter().filter(|row| !ids.contains_key(&row.layout_digest)).collect();
     for batch in batches(&new, |row| row.layout.len()) {
         let inserted: Vec<([u8; 32], i64)> = sqlx::query_as(

@@ -3,11 +3,14 @@
 mod builders;
 mod catalog;
 mod conversation;
+mod planned;
 mod schedule;
+mod segments;
 mod snapshot;
 mod stored;
 
 pub(crate) use builders::BuilderUse;
 pub(crate) use conversation::submit;
-pub(crate) use snapshot::send as send_snapshot;
+pub(crate) use planned::Recent;
+pub(crate) use segments::send as send_snapshot;
 pub(crate) use stored::{Submitted, resubmit};

@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashSet};
 
 use bundlefarm_model::{
-    Action, Address, AssetPath, BuilderName, BundleName, ChunkId, Delivery, Digest, Graph, Plan,
-    PlannedAction, PlannedBundle, Rules,
+    Action, Address, AssetPath, BuilderName, BundleIndex, BundleName, ChunkId, Delivery, Digest,
+    Graph, Plan, PlannedAction, PlannedBundle, Rules,
 };
 use bundlefarm_plan::BuilderWork;
 use globset::{GlobBuilder, GlobMatcher};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::BuilderUse;
@@ -20,6 +21,13 @@ pub(super) struct Selection {
     only: Vec<(String, GlobMatcher)>,
     names: Vec<String>,
     allow_lfs_pointers: bool,
+}
+
+impl PartialEq for Selection {
+    fn eq(&self, other: &Self) -> bool {
+        self.only.iter().map(|only| &only.0).eq(other.only.iter().map(|only| &only.0))
+            && (&self.names, self.allow_lfs_pointers) == (&other.names, other.allow_lfs_pointers)
+    }
 }
 
 pub(super) struct Schedule {
@@ -127,29 +135,34 @@ impl Schedule {
             .scan(0, |next, &chosen| Some(std::mem::replace(next, *next + usize::from(chosen))))
             .collect();
 
-        let (mut actions, mut rows) = (Vec::new(), Vec::new());
         planned.retain(|planned| planned.bundles.iter().any(|bundle| chosen[bundle.get()]));
-        for planned in &planned {
+        let scheduled = |(action, planned): (usize, &PlannedAction)| {
             // One task makes all of these bundles, so each waits for what any of them needs.
             let outside = planned.bundles.iter().flat_map(|&bundle| {
                 let (own, component) = (component[bundle.get()], &component);
                 plan[bundle].dependencies.iter().filter(move |other| component[other.get()] != own)
             });
-            let waits_for: BTreeSet<usize> = outside.map(|other| positions[other.get()]).collect();
-            for (slot, &bundle) in planned.bundles.iter().enumerate() {
+            let mut waits_for: Vec<usize> = outside.map(|other| positions[other.get()]).collect();
+            waits_for.sort_unstable();
+            waits_for.dedup();
+            let row = |(slot, &bundle): (usize, &BundleIndex)| {
                 let layout = serde_json::to_string(&Layout::of(graph, &plan, &plan[bundle]))?;
                 let row = ScheduledRow {
                     layout_digest: Digest::of(layout.as_bytes()),
                     layout,
                     level: plan[bundle].level,
-                    action: actions.len(),
+                    action,
                     slot,
-                    waits_for: waits_for.iter().copied().collect(),
+                    waits_for: waits_for.clone(),
                 };
-                rows.push((bundle, row));
-            }
-            actions.push(ScheduledAction::new(planned, &work)?);
-        }
+                Ok((bundle, row))
+            };
+            let rows: Result<Vec<_>> = planned.bundles.iter().enumerate().map(row).collect();
+            Ok((ScheduledAction::new(planned, &work)?, rows?))
+        };
+        let (actions, rows): (Vec<_>, Vec<_>) =
+            planned.par_iter().enumerate().map(scheduled).collect::<Result<_>>()?;
+        let mut rows: Vec<_> = rows.into_iter().flatten().collect();
         rows.sort_by_key(|(bundle, _)| *bundle);
         let rows = rows.into_iter().map(|(_, row)| row).collect();
         let builders = BuilderUse::all(rules, &work, planned.iter());
@@ -157,6 +170,22 @@ impl Schedule {
             refuse_lfs_pointers(graph, &plan, &builders)?;
         }
         Ok(Self { actions, rows, builders, partial: chosen.contains(&false), notes: plan.notes })
+    }
+
+    /// The digests of the rows that a build of it will name.
+    pub(super) fn relied_on(&self, snapshot: Digest, rules: Digest) -> Vec<Digest> {
+        let actions = self.actions.iter().map(|action| action.key);
+        let layouts = self.rows.iter().map(|row| row.layout_digest);
+        let parts = self.builders.iter().flat_map(|builder| &builder.parts).map(|part| part.0);
+        actions.chain(layouts).chain(parts).chain([snapshot, rules]).collect()
+    }
+
+    pub(super) fn encoded_bytes(&self) -> usize {
+        let actions = self.actions.iter().map(|action| action.body.len());
+        let layouts = self.rows.iter().map(|row| row.layout.len());
+        let parts =
+            self.builders.iter().flat_map(|builder| &builder.parts).map(|part| part.1.len());
+        actions.chain(layouts).chain(parts).sum()
     }
 }
 

@@ -2,92 +2,32 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::ops::Range;
+use std::sync::Arc;
 
-use bundlefarm_model::{AssetIndex, BuildId, Digest, FileRole, Graph, ProjectId};
-use bundlefarm_proto::v1;
-use prost::Message;
-use sqlx::{PgConnection, PgPool};
+use bundlefarm_model::{AssetIndex, Digest, Edge, FileRole, Graph, ProjectId};
+use rayon::prelude::*;
+use sqlx::PgConnection;
+use tokio::task::spawn_blocking;
 
-use crate::database::{BATCH_ROWS, bytea, column, ids_by_digest, signed, storable};
-use crate::error::{FarmError, Result};
-use crate::grpc::Outbox;
-
-const SEGMENTS_PER_STATEMENT: usize = 64;
-
-pub(super) struct Segment {
-    pub digest: Digest,
-    pub body: Vec<u8>,
-    /// Where its assets are in the graph.
-    pub assets: Range<usize>,
-}
-
-impl Segment {
-    fn indices(&self) -> impl Iterator<Item = AssetIndex> + use<> {
-        self.assets.clone().map(|index| AssetIndex(index as u32))
-    }
-}
-
-pub(super) async fn segment_bodies(
-    pool: &PgPool,
-    project: ProjectId,
-    digests: &[Digest],
-) -> Result<HashMap<Digest, Vec<u8>>> {
-    let rows: Vec<([u8; 32], Vec<u8>)> = sqlx::query_as(
-        "SELECT digest, body FROM segments WHERE project_id = $1 AND digest = ANY($2)",
-    )
-    .bind(project.0)
-    .bind(bytea(digests))
-    .fetch_all(pool)
-    .await?;
-    Ok(rows.into_iter().map(|(digest, body)| (Digest(digest), body)).collect())
-}
-
-pub(crate) async fn send(
-    pool: &PgPool,
-    build: BuildId,
-    outbox: Outbox<v1::GetSnapshotResponse>,
-) -> Result<()> {
-    let ids = sqlx::query_scalar(
-        "SELECT segment_ids FROM snapshots WHERE id = (SELECT snapshot_id FROM builds WHERE id = $1)",
-    );
-    let ids: Option<Vec<i64>> = ids.bind(build.0).fetch_optional(pool).await?;
-    for batch in ids.ok_or(FarmError::NoSnapshot(build))?.chunks(SEGMENTS_PER_STATEMENT) {
-        let bodies = sqlx::query_scalar("SELECT body FROM segments WHERE id = ANY($1)").bind(batch);
-        let bodies: Vec<Vec<u8>> = bodies.fetch_all(pool).await?;
-        for body in bodies {
-            let segment = v1::Segment::decode(body.as_slice());
-            let segment =
-                segment.map_err(|_| FarmError::Protocol("a segment cannot be decoded"))?;
-            outbox.send(v1::GetSnapshotResponse { segment: Some(segment) }).await?;
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn digest(segments: &[Segment]) -> Digest {
-    Digest::of(column(segments, |segment| segment.digest.0).as_flattened())
-}
+use super::planned::{Planned, Request};
+use super::segments::{SEGMENTS_PER_STATEMENT, Segment};
+use crate::database::{BATCH_ROWS, column, ids_by_digest, look_up, signed, storable};
+use crate::error::Result;
 
 /// Returns the snapshot's id. The caller holds the project's intake lock.
-pub(super) async fn store(
-    db: &mut PgConnection,
-    project: ProjectId,
-    graph: &Graph,
-    segments: &[Segment],
-) -> Result<i64> {
-    let segment_digests = column(segments, |segment| segment.digest);
-    let digest = digest(segments);
-    let query = "SELECT digest, id FROM snapshots WHERE project_id = $1 AND digest = ANY($2)";
+pub(super) async fn store(db: &mut PgConnection, planned: &Arc<Planned>) -> Result<i64> {
+    let Planned { graph, segments, .. } = &**planned;
+    let Request { project, snapshot: digest, .. } = planned.request;
+    let query = look_up!("digest, id", "snapshots", "digest");
     if let Some(&id) = ids_by_digest(db, query, project, &[digest]).await?.get(&digest) {
         return Ok(id);
     }
 
-    let path_hashes = column(graph.assets(), |asset| Digest::of(asset.path.as_str().as_bytes()));
-    let edge_digests = column(segments, |segment| edge_set_digest(graph, &path_hashes, segment));
-    let query = "SELECT digest, id FROM segments WHERE project_id = $1 AND digest = ANY($2)";
+    let (planned, segment_digests) = (planned.clone(), column(segments, |segment| segment.digest));
+    let (path_hashes, edge_digests) = spawn_blocking(move || hashes(&planned)).await?;
+    let query = look_up!("digest, id", "segments", "digest");
     let mut segment_ids = ids_by_digest(db, query, project, &segment_digests).await?;
-    let query = "SELECT digest, id FROM edge_sets WHERE project_id = $1 AND digest = ANY($2)";
+    let query = look_up!("digest, id", "edge_sets", "digest");
     let mut edge_set_ids = ids_by_digest(db, query, project, &edge_digests).await?;
 
     let new_segments: Vec<_> =
@@ -102,13 +42,15 @@ pub(super) async fn store(
     let mut new_edge_sets: Vec<_> = new_edge_sets.into_iter().collect();
     new_edge_sets.sort_by_key(|(_, segment)| segment.assets.start);
 
-    let mut named: Vec<AssetIndex> =
-        new_segments.iter().flat_map(|segment| segment.indices()).collect();
+    let mut is_named = vec![false; path_hashes.len()];
+    new_segments.iter().for_each(|segment| is_named[segment.assets.clone()].fill(true));
     for from in new_edge_sets.iter().flat_map(|(_, segment)| segment.indices()) {
-        named.push(from);
-        named.extend(graph.edges_from(from).iter().map(|edge| edge.to));
+        is_named[from.get()] = true;
+        graph.edges_from(from).iter().for_each(|edge| is_named[edge.to.get()] = true);
     }
-    let path_ids = intern_paths(db, project, graph, &path_hashes, named).await?;
+    let named: Vec<_> =
+        graph.iter().map(|(index, _)| index).filter(|it| is_named[it.get()]).collect();
+    let path_ids = intern_paths(db, project, graph, &path_hashes, &named).await?;
     let loader = Loader { project, graph, path_ids };
     for batch in new_segments.chunks(SEGMENTS_PER_STATEMENT) {
         segment_ids.extend(loader.segments(db, batch).await?);
@@ -125,6 +67,15 @@ pub(super) async fn store(
     .bind(segment_ids.into_values().collect::<Vec<_>>())
     .bind(edge_set_ids.into_values().collect::<Vec<_>>());
     Ok(id.fetch_one(db).await?)
+}
+
+/// Of each asset's path, and of each segment's edges.
+fn hashes(Planned { graph, segments, .. }: &Planned) -> (Vec<Digest>, Vec<Digest>) {
+    let paths = graph.assets().par_iter().map(|asset| Digest::of(asset.path.as_str().as_bytes()));
+    let paths: Vec<_> = paths.collect();
+    let edge_sets =
+        segments.par_iter().map(|segment| edge_set_digest(graph, &paths, segment)).collect();
+    (paths, edge_sets)
 }
 
 fn edge_set_digest(graph: &Graph, path_hashes: &[Digest], segment: &Segment) -> Digest {
@@ -145,13 +96,11 @@ async fn intern_paths(
     project: ProjectId,
     graph: &Graph,
     hashes: &[Digest],
-    mut named: Vec<AssetIndex>,
+    named: &[AssetIndex],
 ) -> Result<Vec<i64>> {
-    named.sort_unstable();
-    named.dedup();
     let mut ids = vec![0; hashes.len()];
     for batch in named.chunks(BATCH_ROWS) {
-        let query = "SELECT hash, id FROM paths WHERE project_id = $1 AND hash = ANY($2)";
+        let query = look_up!("hash, id", "paths", "hash");
         let mut known =
             ids_by_digest(db, query, project, &column(batch, |asset| hashes[asset.get()])).await?;
         let new: Vec<_> =
@@ -193,7 +142,7 @@ impl Loader<'_> {
         )
         .bind(self.project.0)
         .bind(column(batch, |segment| segment.digest.0))
-        .bind(column(batch, |segment| segment.body.as_slice()));
+        .bind(column(batch, |segment| &segment.body[..]));
         let ids = by_digest(inserted.fetch_all(&mut *db).await?);
 
         let mut rows = Vec::new();
@@ -234,17 +183,34 @@ impl Loader<'_> {
         for (digest, segment) in batch {
             let set = ids[digest];
             for from in segment.indices() {
-                for edge in self.graph.edges_from(from) {
-                    let (from, to) = (self.path_ids[from.get()], self.path_ids[edge.to.get()]);
-                    let _ = writeln!(rows, "{set}\t{from}\t{to}\t{}", edge.kind);
+                let mut edges = self.graph.edges_from(from).to_vec();
+                edges.sort_by_key(|edge| edge.kind);
+                for alike in edges.chunk_by(|a, b| a.kind == b.kind) {
+                    self.write_edge_list(&mut rows, set, from, alike);
                 }
             }
         }
         let mut copy = db
-            .copy_in_raw("COPY edges (edge_set_id, from_path_id, to_path_id, kind) FROM STDIN")
+            .copy_in_raw(
+                "COPY edge_lists (edge_set_id, from_path_id, kind, to_path_ids) FROM STDIN",
+            )
             .await?;
         copy.send(rows.as_bytes()).await?;
         copy.finish().await?;
         Ok(ids)
+    }
+
+    /// One line in the text format of `COPY`, for some edges of one kind.
+    fn write_edge_list(&self, rows: &mut String, set: i64, from: AssetIndex, edges: &[Edge]) {
+        let _ = write!(rows, "{set}\t{}\t{}\t", self.path_ids[from.get()], edges[0].kind);
+        for (nth, edge) in edges.iter().enumerate() {
+            let _ = write!(
+                rows,
+                "{}{}",
+                if nth == 0 { '{' } else { ',' },
+                self.path_ids[edge.to.get()]
+            );
+        }
+        rows.push_str("}\n");
     }
 }

@@ -2,13 +2,13 @@
 
 use bundlefarm_model::{BuildId, Digest, Graph, Rules, VerifyMode};
 use bundlefarm_proto::v1;
-use prost::Message;
+use rayon::prelude::*;
 use sqlx::{FromRow, PgPool};
 use tokio::task::spawn_blocking;
 
-use super::conversation::relied_on;
+use super::planned::read_rules;
 use super::schedule::{Schedule, Selection};
-use super::{builders, catalog};
+use super::{catalog, segments};
 use crate::access::Caller;
 use crate::collect::Hold;
 use crate::error::{FarmError, Result};
@@ -45,18 +45,9 @@ impl Submitted {
         .await?;
         let (rules, bodies, commands_accepted) = stored.ok_or(FarmError::NoSnapshot(build))?;
         spawn_blocking(move || {
-            let mut rules: Rules = serde_json::from_slice(&rules)?;
-            if !commands_accepted {
-                builders::refuse_commands(&mut rules);
-            }
-            let mut assets = Vec::new();
-            for body in bodies {
-                let segment = v1::Segment::decode(body.as_slice())
-                    .map_err(|_| FarmError::Protocol("a segment cannot be decoded"))?;
-                for asset in segment.assets {
-                    assets.push(asset.try_into()?);
-                }
-            }
+            let rules = read_rules(&rules, commands_accepted)?;
+            let assets = bodies.into_par_iter().map(|body| segments::assets_of(&body));
+            let assets = assets.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
             Ok(Self { graph: Graph::resolve(assets)?, rules })
         })
         .await?
@@ -102,32 +93,33 @@ pub(crate) async fn resubmit(
     let schedule = schedule.await??;
 
     let rules_digest = Digest(original.rules_digest);
-    let relied_on = relied_on(Digest(original.snapshot_digest), rules_digest, &schedule);
+    let relied_on = schedule.relied_on(Digest(original.snapshot_digest), rules_digest);
     let _hold = Hold::take(pool, project, &relied_on).await?;
     // Until the hold, collection could have taken the snapshot.
     if !Submitted::is_kept(pool, build).await? {
         return Err(FarmError::NoSnapshot(build));
     }
-    let wanted = catalog::sources_needed(pool, project, &schedule, verify).await?;
+    let survey = catalog::survey(pool, project, &schedule).await?;
+    let wanted = catalog::sources_needed(&schedule, &survey, verify);
     if !sources::missing(pool, project, &wanted).await?.is_empty() {
         return Err(ReportError::SourcesGone(build).into());
     }
     let mut transaction = database::lock(pool, database::Lock::Intake, project).await?;
-    let rows = catalog::store(&mut transaction, project, &schedule).await?;
+    let rows = catalog::store(&mut transaction, project, &schedule, &survey).await?;
     transaction.commit().await?;
     let (revision, branch) = (original.revision, original.branch);
     let again = NewBuild {
         labels: Labels::new(Some(v1::Labels { revision, branch, ..Default::default() }), &())?,
         project,
-        platform,
+        platform: &platform,
         snapshot: original.snapshot_id,
         rules_digest,
         partial: schedule.partial,
         priority: original.priority,
-        notes: schedule.notes,
+        notes: &schedule.notes,
         verify,
         rows,
-        builders: schedule.builders,
+        builders: &schedule.builders,
     };
     queue::enqueue(pool, again).await
 }

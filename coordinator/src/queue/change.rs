@@ -12,6 +12,15 @@ use crate::signals::Signal;
 /// Tries that a task gets before its bundles fail.
 const MAX_FAILURES: i32 = 4;
 
+/// SQL that picks the rows of build `$1` at the positions `$2`, with one index probe each. No
+/// statistics know a new build, so `= ANY` would read all its rows for every report.
+macro_rules! at_positions {
+    () => {
+        "ctid = ANY(ARRAY(
+             SELECT (SELECT ctid FROM build_rows WHERE build_id = $1 AND position = wanted) FROM unnest($2::int4[]) AS wanted))"
+    };
+}
+
 /// Moves rows, then on [`Change::commit`] brings tasks and builds in line with them.
 pub(super) struct Change {
     pub db: Transaction,
@@ -73,12 +82,13 @@ impl Change {
         }
         for (build, counts) in released {
             let (positions, counts): (Vec<i32>, Vec<i32>) = counts.into_iter().unzip();
-            let rows: Vec<(i64, i32)> = sqlx::query_as(
+            let rows: Vec<(i64, i32)> = sqlx::query_as(concat!(
                 "UPDATE build_rows SET blockers = blockers - $3[width_bucket(position, $2)],
                      state = CASE WHEN blockers = $3[width_bucket(position, $2)] THEN 'ready' ELSE state END
-                 WHERE build_id = $1 AND position = ANY($2) AND state = 'waiting'
-                 RETURNING action_id, blockers",
-            )
+                 WHERE state = 'waiting' AND ",
+                at_positions!(),
+                " RETURNING action_id, blockers",
+            ))
             .bind(build)
             .bind(positions)
             .bind(counts)
@@ -169,10 +179,11 @@ impl Change {
         while let Some((build, action, dependants)) = rows.pop() {
             self.actions.insert(action);
             if !dependants.is_empty() {
-                let skipped = sqlx::query_as(
-                    "UPDATE build_rows SET state = 'skipped' WHERE build_id = $1 AND position = ANY($2) AND state = 'waiting'
-                     RETURNING build_id, action_id, dependants",
-                );
+                let skipped = sqlx::query_as(concat!(
+                    "UPDATE build_rows SET state = 'skipped' WHERE state = 'waiting' AND ",
+                    at_positions!(),
+                    " RETURNING build_id, action_id, dependants",
+                ));
                 rows.extend(skipped.bind(build).bind(dependants).fetch_all(&mut *self.db).await?);
             }
         }

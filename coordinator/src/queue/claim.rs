@@ -10,8 +10,8 @@ use crate::Farm;
 use crate::error::Result;
 
 /// A shard ends at either limit: enough to spread a claim's cost, too little to hold up a build.
-const MAX_TASKS: usize = 128;
-const MAX_BYTES: i64 = 4 << 20;
+const MAX_TASKS: usize = 256;
+const MAX_BYTES: i64 = 16 << 20;
 /// A shard is taken back after this many leases and the time for its bytes, heartbeats or not.
 const DEADLINE_LEASES: u32 = 40;
 const SLOWEST_BYTES_PER_SECOND: i64 = 1 << 20;
@@ -148,7 +148,7 @@ mod tests {
     #[test]
     fn a_shard_leaves_work_for_other_workers() {
         assert_eq!(chosen(&[(1, 0); 5], 1), [0, 1, 2]);
-        assert_eq!(chosen(&[(1, 0); 256], 9).len(), MAX_TASKS);
+        assert_eq!(chosen(&[(1, 0); 2 * MAX_TASKS], 9).len(), MAX_TASKS);
     }
 
     #[test]

@@ -1,67 +1,105 @@
 //! Accepting a worker's results.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use bundlefarm_model::{AssetPath, BundleName, Digest, Lease, Md5, ProjectId};
+use bundlefarm_model::{Lease, ProjectId};
 use bundlefarm_proto::{required, v1};
-use bundlefarm_store::{ObjectKey, ObjectKind};
-use prost::Message;
-use sqlx::{FromRow, PgPool};
+use sqlx::PgPool;
 
 use super::change::{Change, Setback};
-use super::leases::check_in;
-use super::{explain, shards};
-use crate::database::{column, signed, storable};
-use crate::error::{FarmError, Result};
-use crate::sources;
+use super::convoy::Convoy;
+use super::leases::check_all_in;
+use super::runs::succeed;
+use super::shards;
+use crate::error::Result;
+use crate::{Farm, sources};
 
-/// Returns how many results came under a lease that was still held. The rest change nothing.
-pub(crate) async fn complete(pool: &PgPool, request: v1::CompleteRequest) -> Result<usize> {
-    let session = required(request.session, "session")?;
-    let mut change = Change::begin(pool, ProjectId(request.project_id)).await?;
-    check_in(&mut change.db, &session).await?;
-    let held: Vec<(i64, i32)> = sqlx::query_as(
-        "SELECT id, attempt FROM tasks WHERE id = ANY($1) AND project_id = $2 AND state = 'running' AND worker = $3",
+type Report = Arc<v1::CompleteRequest>;
+/// How many results came under a lease that was still held. The rest change nothing.
+type Accepted = Result<usize>;
+
+/// A project's reports take turns, so those that wait are recorded in one change.
+#[derive(Default)]
+pub(crate) struct Reporters(Mutex<HashMap<i64, Weak<Convoy<Report, Accepted>>>>);
+
+impl Reporters {
+    fn of(&self, project: i64) -> Arc<Convoy<Report, Accepted>> {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|_, convoy| convoy.strong_count() > 0);
+        let convoy = all.get(&project).and_then(Weak::upgrade).unwrap_or_default();
+        all.insert(project, Arc::downgrade(&convoy));
+        convoy
+    }
+}
+
+pub(crate) async fn complete(farm: &Farm, report: v1::CompleteRequest) -> Accepted {
+    let (convoy, project) = (farm.reporters.of(report.project_id), ProjectId(report.project_id));
+    let (report, record) = (Arc::new(report), |reports| record(&farm.pool, project, reports));
+    match convoy.ask(report.clone(), record).await {
+        Ok(Some(accepted)) => accepted,
+        // Another report may have been at fault.
+        Ok(None) | Err(_) => record(vec![report]).await?.pop().unwrap_or(Ok(0)),
+    }
+}
+
+async fn record(pool: &PgPool, project: ProjectId, reports: Vec<Report>) -> Result<Vec<Accepted>> {
+    let sessions = reports.iter().map(|report| required(report.session.as_ref(), "session"));
+    let sessions: Vec<_> = sessions.collect::<Result<_, _>>()?;
+    let mut change = Change::begin(pool, project).await?;
+    let standings = check_all_in(&mut change.db, &sessions).await?;
+    let leases = reports.iter().flat_map(|report| &report.results).flat_map(|result| result.lease);
+    let held: Vec<(String, i64, i32)> = sqlx::query_as(
+        "SELECT worker, id, attempt FROM tasks WHERE id = ANY($1) AND project_id = $2 AND state = 'running'",
     )
-    .bind(column(&request.results, |result| result.lease.map(|lease| lease.task)))
-    .bind(request.project_id)
-    .bind(&session.worker)
+    .bind(leases.map(|lease| lease.task).collect::<Vec<_>>())
+    .bind(project.0)
     .fetch_all(&mut *change.db)
     .await?;
-    let mut held: BTreeSet<_> =
-        held.into_iter().map(|(task, attempt)| Lease { task, attempt }).collect();
+    let held = held
+        .iter()
+        .map(|(worker, task, attempt)| (worker.as_str(), Lease { task: *task, attempt: *attempt }));
+    let mut held: BTreeSet<_> = held.collect();
 
-    if let Some(launch) = &request.launch {
-        shards::end_launch(&mut change, &session, launch).await?;
-    }
-    let (mut accepted, mut done, mut failed) = (0, HashMap::new(), Vec::<(_, Vec<_>)>::new());
-    for mut result in request.results {
-        let lease = Lease::from(required(result.lease, "lease")?);
-        if !held.remove(&lease) {
+    let (mut answers, mut done) = (Vec::new(), HashMap::new());
+    for ((report, session), standing) in reports.iter().zip(sessions).zip(standings) {
+        if let Err(superseded) = standing {
+            answers.push(Err(superseded));
             continue;
         }
-        accepted += 1;
-        match (result.failure.take(), failed.last_mut()) {
-            (None, _) => drop(done.insert(lease.task, result)),
-            (Some(failure), Some((same, leases))) if failure == *same => leases.push(lease),
-            (Some(failure), _) => failed.push((failure, vec![lease])),
+        if let Some(launch) = &report.launch {
+            shards::end_launch(&mut change, session, launch).await?;
         }
-    }
-    for (failure, leases) in failed {
-        fail(&mut change, &leases, &session.worker, failure).await?;
+        let (mut accepted, mut failed) = (0, Vec::<(_, Vec<_>)>::new());
+        for result in &report.results {
+            let lease = Lease::from(required(result.lease, "lease")?);
+            if !held.remove(&(session.worker.as_str(), lease)) {
+                continue;
+            }
+            accepted += 1;
+            match (&result.failure, failed.last_mut()) {
+                (None, _) => drop(done.insert(lease.task, result)),
+                (Some(failure), Some((same, leases))) if failure == *same => leases.push(lease),
+                (Some(failure), _) => failed.push((failure, vec![lease])),
+            }
+        }
+        for (failure, leases) in failed {
+            fail(&mut change, &leases, &session.worker, failure).await?;
+        }
+        answers.push(Ok(accepted));
     }
     if !done.is_empty() {
         succeed(&mut change, &done).await?;
     }
     change.commit().await?;
-    Ok(accepted)
+    Ok(answers)
 }
 
 async fn fail(
     change: &mut Change,
     leases: &[Lease],
     worker: &str,
-    failure: v1::Failure,
+    failure: &v1::Failure,
 ) -> Result<()> {
     tracing::warn!(tasks = leases.len(), worker, "tasks failed: {}", failure.message);
     let reason = format!("on {worker}: {}", failure.message);
@@ -76,124 +114,4 @@ async fn fail(
         sources::retire(&mut change.db, change.project, object).await?;
     }
     change.set_back(leases, setback, &reason).await
-}
-
-#[derive(FromRow)]
-struct Run {
-    id: i64,
-    action_id: i64,
-    is_build: bool,
-    is_third_opinion: bool,
-    bundles: i32,
-}
-
-async fn succeed(change: &mut Change, done: &HashMap<i64, v1::TaskResult>) -> Result<()> {
-    let runs: Vec<Run> = sqlx::query_as(
-        "WITH done AS (UPDATE tasks SET state = 'done' WHERE id = ANY($1) RETURNING *),
-         recorded AS (
-             INSERT INTO runs (id, action_id, started_at, kind, worker, launch_id)
-             SELECT id, action_id, started_at, kind, worker, launch_id FROM done)
-         SELECT id, action_id, kind = 'build' AS is_build, disputed_run_id IS NOT NULL AS is_third_opinion,
-             (SELECT bundles FROM actions WHERE id = action_id)
-         FROM done ORDER BY action_id",
-    )
-    .bind(done.keys().copied().collect::<Vec<_>>())
-    .fetch_all(&mut *change.db)
-    .await?;
-    store_outputs(change, &runs, done).await?;
-
-    let (builds, verifications): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.is_build);
-    let mut verified = Vec::new();
-    for run in verifications {
-        let is_disputed = explain::record(change, run.id, &done[&run.id].explanations).await?;
-        if run.is_third_opinion {
-            explain::settle_dispute(change, run.id).await?;
-        }
-        verified.extend((!is_disputed).then_some(run.action_id));
-    }
-    // Verifications first: a row that is built in this very change is owed one of its own.
-    if !verified.is_empty() {
-        change.verified(&verified).await?;
-    }
-    if !builds.is_empty() {
-        let actions = column(&builds, |run| run.action_id);
-        // `width_bucket` is a binary search in the sorted ids.
-        sqlx::query("UPDATE actions SET run_id = ($2::int8[])[width_bucket(id, $1::int8[])] WHERE id = ANY($1) AND run_id IS NULL")
-            .bind(&actions)
-            .bind(column(&builds, |run| run.id))
-            .execute(&mut *change.db)
-            .await?;
-        change.built(&actions).await?;
-    }
-    Ok(())
-}
-
-async fn store_outputs(
-    change: &mut Change,
-    runs: &[Run],
-    done: &HashMap<i64, v1::TaskResult>,
-) -> Result<()> {
-    let mut outputs = Vec::new();
-    for &Run { id: run, is_build, bundles, .. } in runs {
-        let slots: BTreeSet<u32> = done[&run].outputs.iter().map(|output| output.slot).collect();
-        if !slots.into_iter().eq(0..bundles as u32) {
-            return Err(FarmError::Protocol(
-                "a result must have an output for each bundle of its action",
-            ));
-        }
-        for output in &done[&run].outputs {
-            outputs.push(OutputRow::new(change.project, run, is_build, output)?);
-        }
-    }
-    sqlx::query(
-        "INSERT INTO outputs (project_id, run_id, slot, file, digest, md5, size, crc, object, entries,
-             found_bundle, found_dependencies, found_assets)
-         SELECT $1, run, slot, file, digest, md5, size, crc, object, entries,
-             bundle, string_to_array(dependencies, E'\\n'), string_to_array(assets, E'\\n')
-         FROM unnest($2::int8[], $3::int4[], $4::text[], $5::bytea[], $6::bytea[], $7::int8[], $8::int8[], $9::text[], $10::bytea[],
-                 $11::text[], $12::text[], $13::text[])
-             AS new (run, slot, file, digest, md5, size, crc, object, entries, bundle, dependencies, assets)",
-    )
-    .bind(change.project.0)
-    .bind(column(&outputs, |row| row.run))
-    .bind(column(&outputs, |row| row.output.slot as i32))
-    .bind(column(&outputs, |row| row.output.file.as_str()))
-    .bind(column(&outputs, |row| row.digest.0))
-    .bind(column(&outputs, |row| row.md5.0))
-    .bind(column(&outputs, |row| signed(row.content.size)))
-    .bind(column(&outputs, |row| row.content.crc.map(i64::from)))
-    .bind(column(&outputs, |row| row.output.object.as_deref()))
-    .bind(column(&outputs, |row| row.output.entries.as_ref().map(Message::encode_to_vec)))
-    .bind(column(&outputs, |row| row.output.found.as_ref().map(|found| found.bundle.as_str())))
-    .bind(column(&outputs, |row| row.output.found.as_ref().map(|it| storable(&it.dependencies.join("\n")))))
-    .bind(column(&outputs, |row| row.output.found.as_ref().map(|it| storable(&it.assets.join("\n")))))
-    .execute(&mut *change.db)
-    .await?;
-    Ok(())
-}
-
-struct OutputRow<'a> {
-    run: i64,
-    output: &'a v1::Output,
-    content: &'a v1::Content,
-    digest: Digest,
-    md5: Md5,
-}
-
-impl<'a> OutputRow<'a> {
-    fn new(project: ProjectId, run: i64, is_build: bool, output: &'a v1::Output) -> Result<Self> {
-        let stored_here =
-            |object: &str| ObjectKey::from(object).belongs_to(project, ObjectKind::Output);
-        if !output.object.as_deref().map_or(!is_build, stored_here) {
-            return Err(FarmError::Protocol("an output must name an object of its own project"));
-        }
-        if let Some(found) = &output.found {
-            BundleName::new(&found.bundle)?;
-            AssetPath::new(&output.file)?;
-        }
-        let content = required(output.content.as_ref(), "content")?;
-        let (digest, md5) =
-            (content.digest.as_slice().try_into()?, content.md5.as_slice().try_into()?);
-        Ok(Self { run, output, content, digest, md5 })
-    }
 }

@@ -4,6 +4,7 @@ use bundlefarm_model::BuildId;
 use sqlx::PgPool;
 
 use super::change::Change;
+use super::is_verified;
 use crate::builds::project_of;
 use crate::error::Result;
 
@@ -30,14 +31,13 @@ pub(crate) async fn cancel(pool: &PgPool, build: BuildId) -> Result<bool> {
 pub(crate) async fn verify(pool: &PgPool, build: BuildId, all: bool) -> Result<usize> {
     let mut change = Change::begin(pool, project_of(pool, build).await?).await?;
     crate::collect::refuse_collected(&mut change.db, build).await?;
-    let actions: Vec<i64> = sqlx::query_scalar(
+    let actions: Vec<i64> = sqlx::query_scalar(concat!(
         "UPDATE build_rows r SET verify = true, error = NULL
          WHERE build_id = $1 AND state IN ('waiting', 'ready', 'built') AND action_id IS NOT NULL
-             AND ($2 OR error IS NOT NULL
-                 OR (SELECT bool_or(kind = 'verify' AND id > r.run_id AND revoked_at IS NULL)
-                     FROM runs WHERE action_id = r.action_id) IS NOT TRUE)
-         RETURNING action_id",
-    )
+             AND ($2 OR error IS NOT NULL OR NOT ",
+        is_verified!("r.action_id", "r.run_id"),
+        ") RETURNING action_id",
+    ))
     .bind(build.0)
     .bind(all)
     .fetch_all(&mut *change.db)

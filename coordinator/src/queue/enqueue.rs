@@ -1,28 +1,29 @@
 //! Creating a build: what the cache holds is built at once, and the rest is queued.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bundlefarm_model::{BuildId, BundleState, Digest, Platform, ProjectId, VerifyMode};
 use sqlx::PgPool;
 
 use super::change::Change;
+use super::is_verified;
 use crate::database::{BATCH_ROWS, column, signed, storable};
 use crate::error::Result;
 use crate::intake::BuilderUse;
 use crate::labels::Labels;
 
-pub(crate) struct NewBuild {
+pub(crate) struct NewBuild<'a> {
     pub project: ProjectId,
-    pub platform: Platform,
+    pub platform: &'a Platform,
     pub snapshot: i64,
     pub rules_digest: Digest,
     pub partial: bool,
     pub priority: i32,
-    pub notes: Vec<String>,
+    pub notes: &'a [String],
     pub verify: VerifyMode,
     pub labels: Labels,
     pub rows: Vec<NewRow>,
-    pub builders: Vec<BuilderUse>,
+    pub builders: &'a [BuilderUse],
 }
 
 pub(crate) struct NewRow {
@@ -31,6 +32,8 @@ pub(crate) struct NewRow {
     pub slot: i32,
     pub level: i32,
     pub cost: u64,
+    /// A run of the action that was cached and verified when the submission began.
+    pub verified_run: Option<i64>,
     /// Positions in the same build.
     pub waits_for: Vec<usize>,
 }
@@ -55,7 +58,7 @@ impl Row<'_> {
     }
 }
 
-pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
+pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild<'_>) -> Result<BuildId> {
     let mut change = Change::begin(pool, build.project).await?;
     if let Some(earlier) = build.labels.repeated(&mut change.db, build.project).await? {
         return Ok(earlier);
@@ -70,13 +73,13 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild) -> Result<BuildId> {
     .bind(build.rules_digest.0)
     .bind(build.partial)
     .bind(build.priority)
-    .bind(column(&build.notes, |note| storable(note)))
+    .bind(column(build.notes, |note| storable(note)))
     .bind(bundlefarm_proto::current_trace())
     .fetch_one(&mut *change.db)
     .await?;
     build.labels.attach(&mut change.db, BuildId(id)).await?;
 
-    for builder in &build.builders {
+    for builder in build.builders {
         builder.record(&mut change.db, build.project, id).await?;
     }
     let mut rows = against_cache(&mut change, &build).await?;
@@ -121,22 +124,28 @@ fn sample(rows: &mut [Row<'_>], percent: u8, build: BuildId) {
     rows.iter_mut().for_each(|row| row.verify = Some(lot(row.new.action)) <= last);
 }
 
-async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild) -> Result<Vec<Row<'a>>> {
-    let known: Vec<(i64, Option<i64>, Option<bool>)> = sqlx::query_as(
-        "SELECT id, run_id, (
-             SELECT bool_or(kind = 'verify' AND id > a.run_id AND revoked_at IS NULL) FROM runs WHERE action_id = a.id)
-         FROM actions a WHERE id = ANY($1)",
-    )
-    .bind(column(&build.rows, |row| row.action))
-    .fetch_all(&mut *change.db)
-    .await?;
-    let known: HashMap<_, _> =
-        known.into_iter().map(|(id, run, verified)| (id, (run, verified == Some(true)))).collect();
+async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild<'_>) -> Result<Vec<Row<'a>>> {
+    let cached =
+        sqlx::query_as("SELECT id, run_id FROM actions WHERE id = ANY($1) AND run_id IS NOT NULL");
+    let cached =
+        cached.bind(column(&build.rows, |row| row.action)).fetch_all(&mut *change.db).await?;
+    let cached: HashMap<i64, i64> = cached.into_iter().collect();
+    let is_in_doubt = |row: &&NewRow| {
+        build.verify == VerifyMode::Changed
+            && cached.get(&row.action).is_some_and(|&run| Some(run) != row.verified_run)
+    };
+    let unverified = sqlx::query_scalar(concat!(
+        "SELECT id FROM actions a WHERE id = ANY($1) AND NOT ",
+        is_verified!("a.id", "a.run_id")
+    ));
+    let in_doubt: Vec<_> = build.rows.iter().filter(is_in_doubt).map(|row| row.action).collect();
+    let unverified: HashSet<i64> =
+        HashSet::from_iter(unverified.bind(in_doubt).fetch_all(&mut *change.db).await?);
 
     let row = |(position, new): (i32, &'a NewRow)| {
-        let (cached_run, verified) = known.get(&new.action).copied().unwrap_or_default();
+        let cached_run = cached.get(&new.action).copied();
         let verify = match build.verify {
-            VerifyMode::Changed => !verified,
+            VerifyMode::Changed => cached_run.is_none() || unverified.contains(&new.action),
             VerifyMode::All => true,
             VerifyMode::Off | VerifyMode::Sample(_) => false,
         };

@@ -5,7 +5,7 @@ use bundlefarm_proto::v1;
 use sqlx::{FromRow, PgPool};
 
 use super::change::Change;
-use crate::database::storable;
+use crate::database::{look_up, storable};
 use crate::error::Result;
 
 #[derive(FromRow)]
@@ -68,8 +68,7 @@ pub(crate) async fn parts(
     project: ProjectId,
     of: &[Digest],
 ) -> Result<Vec<Vec<u8>>> {
-    let bodies =
-        sqlx::query_scalar("SELECT body FROM documents WHERE project_id = $1 AND digest = ANY($2)");
+    let bodies = sqlx::query_scalar(look_up!("body", "documents", "digest"));
     Ok(bodies.bind(project.0).bind(crate::database::bytea(of)).fetch_all(pool).await?)
 }
 

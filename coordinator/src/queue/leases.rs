@@ -40,6 +40,24 @@ pub(super) async fn check_in(db: &mut PgConnection, session: &v1::Session) -> Re
     worker.ok_or_else(|| FarmError::Superseded(session.worker.clone()))
 }
 
+/// What each offers, or the error for a session that is not the newest under its name.
+pub(super) async fn check_all_in(
+    db: &mut PgConnection,
+    sessions: &[&v1::Session],
+) -> Result<Vec<Result<Vec<String>>>> {
+    let offers = sqlx::query_scalar(
+        "SELECT (SELECT offers FROM workers WHERE name = worker AND session = number)
+         FROM unnest($1::text[], $2::int8[]) WITH ORDINALITY AS asker (worker, number) ORDER BY ordinality",
+    );
+    let offers = offers.bind(column(sessions, |session| storable(&session.worker)));
+    let offers: Vec<Option<_>> =
+        offers.bind(column(sessions, |session| session.number)).fetch_all(db).await?;
+    let checked = |(offers, session): (Option<_>, &&v1::Session)| {
+        offers.ok_or_else(|| FarmError::Superseded(session.worker.clone()))
+    };
+    Ok(offers.into_iter().zip(sessions).map(checked).collect())
+}
+
 pub(crate) async fn register(farm: &Farm, request: v1::RegisterRequest) -> Result<v1::Session> {
     let name: WorkerName = request.worker.parse()?;
     let limits = request.builders.iter().map(|builder| {
@@ -74,6 +92,9 @@ pub(crate) async fn heartbeat(
     leases: &[Lease],
 ) -> Result<Vec<Lease>> {
     stay_until(farm, session, farm.lease).await?;
+    if leases.is_empty() {
+        return Ok(Vec::new());
+    }
     // Waiting for a row could deadlock with a queue change; the next heartbeat renews it.
     let held: Vec<(i64, i32)> = sqlx::query_as(
         "WITH held AS (

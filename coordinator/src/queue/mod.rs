@@ -6,15 +6,33 @@ mod change;
 mod claim;
 mod complete;
 mod control;
+mod convoy;
 mod enqueue;
 mod explain;
 mod leases;
+mod lookout;
 pub(crate) mod patches;
+mod runs;
 pub(crate) mod shards;
 
 pub(crate) use claim::claim;
-pub(crate) use complete::complete;
+pub(crate) use complete::{Reporters, complete};
 pub(crate) use control::{cancel, verify};
 pub(crate) use enqueue::{NewBuild, NewRow, enqueue};
 pub(crate) use explain::{first_runs, parts};
 pub(crate) use leases::{heartbeat, leave, reap_forever, register, take_back};
+pub(crate) use lookout::{Lookout, look_out_forever};
+
+/// SQL for whether a verification that still counts came after this run of this action.
+macro_rules! is_verified {
+    ($action:literal, $run:literal) => {
+        concat!(
+            "((SELECT bool_or(kind = 'verify' AND id > ",
+            $run,
+            " AND revoked_at IS NULL) FROM runs WHERE action_id = ",
+            $action,
+            ") IS TRUE)"
+        )
+    };
+}
+pub(crate) use is_verified;

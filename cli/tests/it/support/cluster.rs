@@ -114,8 +114,18 @@ impl HandWorker {
 
     /// Says that each task made `content`. Returns how many results the farm took.
     pub fn made(&mut self, shard: &v1::Shard, content: &str) -> u32 {
+        self.made_file(shard, "", content).unwrap()
+    }
+
+    pub fn made_file(
+        &mut self,
+        shard: &v1::Shard,
+        file: &str,
+        content: &str,
+    ) -> Result<u32, tonic::Code> {
         let digest = Digest::of(content.as_bytes());
         let output = v1::Output {
+            file: file.into(),
             content: Some(v1::Content {
                 digest: digest.0.into(),
                 md5: vec![0; 16],
@@ -134,10 +144,10 @@ impl HandWorker {
     pub fn failed(&mut self, shard: &v1::Shard, kind: v1::FailureKind, message: &str) -> u32 {
         let failure =
             v1::Failure { kind: kind.into(), message: message.into(), ..Default::default() };
-        self.report(shard, v1::TaskResult { failure: Some(failure), ..Default::default() })
+        self.report(shard, v1::TaskResult { failure: Some(failure), ..Default::default() }).unwrap()
     }
 
-    fn report(&mut self, shard: &v1::Shard, result: v1::TaskResult) -> u32 {
+    fn report(&mut self, shard: &v1::Shard, result: v1::TaskResult) -> Result<u32, tonic::Code> {
         let results = shard
             .tasks
             .iter()
@@ -149,7 +159,8 @@ impl HandWorker {
             results,
             launch: None,
         };
-        block_on(self.client.complete(request)).unwrap().into_inner().accepted
+        let answer = block_on(self.client.complete(request));
+        answer.map(|answer| answer.into_inner().accepted).map_err(|status| status.code())
     }
 }
 

@@ -1,18 +1,14 @@
-//! Handing a worker the tasks for one launch.
+//! The start of a launch.
 
 use bundlefarm_proto::v1;
 use sqlx::PgConnection;
 
-use super::choose::{choose, must_wait};
 use super::situation::{Batch, Task};
 use crate::Farm;
 use crate::database::{column, storable};
 use crate::error::Result;
 use crate::queue::claim::take;
-use crate::queue::leases::check_in;
 
-/// Seats are farm-wide, so these claims take turns across coordinators.
-const SEATS_LOCK: i64 = i64::from_be_bytes(*b"bf-seats");
 /// A verification that finds a difference starts the builder about this often to explain it.
 const MOST_STARTS: u32 = 16;
 
@@ -31,46 +27,14 @@ pub(crate) async fn arrive(farm: &Farm, session: &v1::Session, warm: &[String]) 
     Ok(())
 }
 
-pub(crate) async fn claim(farm: &Farm, session: &v1::Session) -> Result<Option<v1::Shard>> {
-    let _turn = farm.claiming.lock().await;
-    let mut db = farm.pool.begin_with("BEGIN; SET LOCAL synchronous_commit = off").await?;
-    let worker = check_in(&mut db, session).await?;
-    let batches = Batch::for_worker(&mut db, &worker.offers).await?;
-    if !batches.is_empty() {
-        sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(SEATS_LOCK).execute(&mut *db).await?;
-    }
-    for batch in batches {
-        let mut situation = batch.situation(&mut db).await?;
-        if must_wait(&situation, &worker.name) {
-            continue;
-        }
-        batch.add_tasks(&mut db, &mut situation).await?;
-        let mut chosen = choose(&situation, &worker.name);
-        if chosen.tasks.len() < chosen.limit {
-            batch.link(&mut db, &mut situation.tasks).await?;
-            chosen.add_dependants(&situation.tasks);
-        }
-        let chosen = column(&chosen.tasks, |&at| &situation.tasks[at]);
-        if chosen.is_empty() {
-            continue;
-        }
-        let shard = launch(&mut db, farm, session, batch, &chosen).await?;
-        if shard.is_some() {
-            db.commit().await?;
-        }
-        return Ok(shard);
-    }
-    Ok(None)
-}
-
-/// `None` if a task changed meanwhile. Its dependants must not start without it.
-async fn launch(
+/// With its id. `None` if a task changed meanwhile: its dependants must not start without it.
+pub(super) async fn launch(
     db: &mut PgConnection,
     farm: &Farm,
     session: &v1::Session,
-    batch: Batch,
+    batch: &Batch,
     chosen: &[&Task],
-) -> Result<Option<v1::Shard>> {
+) -> Result<Option<(i64, v1::Shard)>> {
     let (ids, actions): (Vec<i64>, Vec<i64>) = sqlx::query_as::<_, (i64, i64)>(
         "SELECT id, action_id FROM tasks WHERE id = ANY($1) AND state IN ('waiting', 'ready')
          FOR NO KEY UPDATE SKIP LOCKED",
@@ -111,10 +75,10 @@ async fn launch(
     let tasks = take(db, farm, session, &ids, Some((id, allowance))).await?;
     let launch = v1::Launch {
         id,
-        workspace: batch.workspace,
-        unkeyed: batch.unkeyed,
-        settings: batch.settings,
+        workspace: batch.workspace.clone(),
+        unkeyed: batch.unkeyed.clone(),
+        settings: batch.settings.clone(),
         companions: companion.into_iter().collect(),
     };
-    Ok(Some(v1::Shard { project_id: batch.project_id, tasks, launch: Some(launch) }))
+    Ok(Some((id, v1::Shard { project_id: batch.project_id, tasks, launch: Some(launch) })))
 }

@@ -106,12 +106,16 @@ impl Farm {
     fn run(mut self) -> Self {
         loop {
             let before = self.launches.len();
+            let mut kept_up = self.situation();
             for worker in 0..self.warm.len() {
                 let situation = self.situation();
+                assert_eq!(kept_up, situation, "a round lost track of its own launches");
                 let mut chosen = choose(&situation, &worker.to_string());
                 chosen.add_dependants(&situation.tasks);
                 let tasks: Vec<_> = chosen.tasks.iter().map(|&at| &situation.tasks[at]).collect();
                 let Some(first) = tasks.first() else { continue };
+                kept_up.hand_over(&worker.to_string(), &chosen.tasks);
+                kept_up.note_launch(&worker.to_string(), self.seats.is_some());
                 let jitter = (self.launches.len() * 37 % 11) as f64;
                 self.launches.push(Launch {
                     worker,

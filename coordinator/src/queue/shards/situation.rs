@@ -19,18 +19,22 @@ pub(super) struct Batch {
     pub settings: Option<Vec<u8>>,
     pub seats: Option<i32>,
     pub deadline_seconds: Option<i32>,
+    pub priority: i32,
+    /// How many its project has running, and the id of the project's newest.
+    pub project_launches: i64,
+    pub last_launch: Option<i64>,
     #[sqlx(flatten)]
     counts: Counts,
 }
 
-#[derive(Debug, Clone, Copy, Default, FromRow)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, FromRow)]
 pub(super) struct Counts {
     pub ready: i64,
     pub waiting: i64,
     pub to_verify: i64,
 }
 
-#[derive(Debug, Clone, Default, FromRow)]
+#[derive(Debug, Clone, Default, PartialEq, FromRow)]
 pub(super) struct Task {
     pub id: i64,
     pub is_verification: bool,
@@ -51,7 +55,7 @@ pub(super) struct Task {
 }
 
 /// A worker that can take the batch's tasks.
-#[derive(Debug, Clone, Default, FromRow)]
+#[derive(Debug, Clone, Default, PartialEq, FromRow)]
 pub(super) struct Hand {
     pub name: String,
     pub warm_for_build: bool,
@@ -65,7 +69,7 @@ pub(super) struct Hand {
     pub elapsed: f64,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Situation {
     /// Ready or waiting, in the order in which to take them.
     pub tasks: Vec<Task>,
@@ -77,12 +81,46 @@ pub(super) struct Situation {
     pub has_companion: bool,
 }
 
+impl Situation {
+    /// Gives the tasks at these positions to a worker.
+    pub fn hand_over(&mut self, worker: &str, chosen: &[usize]) {
+        let mut places: Vec<_> = (0..self.tasks.len()).map(Some).collect();
+        for &at in chosen {
+            places[at] = None;
+            let task = &self.tasks[at];
+            *match (task.is_verification, task.is_ready) {
+                (true, _) => &mut self.counts.to_verify,
+                (false, true) => &mut self.counts.ready,
+                (false, false) => &mut self.counts.waiting,
+            } -= 1;
+        }
+        for hand in self.hands.iter_mut().filter(|hand| hand.name == worker) {
+            hand.tasks = Some(chosen.len() as i32);
+            hand.is_verifying = chosen.iter().any(|&at| self.tasks[at].is_verification);
+        }
+        places.iter_mut().flatten().zip(0..).for_each(|(place, new)| *place = new);
+        let mut stays = places.iter().map(Option::is_some);
+        self.tasks.retain(|_| stays.next() == Some(true));
+        for task in &mut self.tasks {
+            task.unblocks.retain_mut(|at| places[*at].inspect(|&new| *at = new).is_some());
+        }
+    }
+
+    /// For a launch of this batch or of any other.
+    pub fn note_launch(&mut self, worker: &str, takes_a_seat: bool) {
+        self.free_seats = self.free_seats.saturating_sub(takes_a_seat.into());
+        self.hands.iter_mut().for_each(|hand| hand.is_busy |= hand.name == worker);
+    }
+}
+
 impl Batch {
-    /// Those with ready tasks, most urgent first, and then the project with the fewest launches.
-    pub async fn for_worker(db: &mut PgConnection, offers: &[String]) -> Result<Vec<Self>> {
+    /// Those with ready tasks.
+    pub async fn all(db: &mut PgConnection) -> Result<Vec<Self>> {
         let batches = sqlx::query_as(
             "SELECT t.project_id, example.tools, b.build_id, b.builder, b.workspace, b.unkeyed, b.settings,
-                 b.seats, b.deadline_seconds, t.ready, t.waiting, t.to_verify
+                 b.seats, b.deadline_seconds, t.priority, t.ready, t.waiting, t.to_verify,
+                 (SELECT count(*) FROM running_launches WHERE project_id = t.project_id) AS project_launches,
+                 (SELECT max(id) FROM launches WHERE project_id = t.project_id) AS last_launch
              FROM (
                  SELECT project_id, build_id, builder, max(priority) AS priority,
                      count(*) FILTER (WHERE state = 'ready' AND kind = 'build') AS ready,
@@ -92,12 +130,9 @@ impl Batch {
                  FROM tasks WHERE by_builder AND live GROUP BY 1, 2, 3) t
              JOIN build_builders b USING (build_id, builder)
              JOIN tasks example ON example.id = t.example
-             WHERE t.ready + t.to_verify > 0 AND example.tools && $1
-             ORDER BY t.priority DESC,
-                 (SELECT count(*) FROM running_launches WHERE project_id = t.project_id),
-                 (SELECT max(id) FROM launches WHERE project_id = t.project_id) NULLS FIRST, b.build_id",
+             WHERE t.ready + t.to_verify > 0",
         );
-        Ok(batches.bind(offers).fetch_all(db).await?)
+        Ok(batches.fetch_all(db).await?)
     }
 
     /// Without its tasks.
