@@ -46,12 +46,14 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
 fn with_zstd(setup: &Setup) -> Result<Row> {
     let (project, folder) = (setup.project(GAME)?, setup.folder()?);
     let config = folder.path().join("zstd.toml");
-    fs_err::write(&config, "compression = 'zstd'")?;
+    fs_err::write(&config, "name = 'game'\ncompression = 'zstd'")?;
     let ours = || {
         let farm = LocalFarm::start(setup)?;
         let before = farm.cpu_seconds()?;
         let options = ["--config", &config.to_string_lossy()];
         let ((), command) = timed(|| farm.product.build_cold(&project, &options))?;
+        // The farm records the build's history once it has answered, and this waits for that.
+        output(farm.product.command("report").args(["stability", "--project", "game"]))?;
         Ok(command.cpu + farm.cpu_seconds()? - before)
     };
     let tar = || {

@@ -41,7 +41,10 @@ pub fn edges(setup: &Setup) -> Result<Vec<Row>> {
         );
         sql(
             url,
-            &format!("\\copy edges (from_path_id, to_path_id, kind) TO '{}'", file.display()),
+            &format!(
+                "\\copy (SELECT from_path_id, to_path_id, kind FROM edges) TO '{}'",
+                file.display()
+            ),
         )?;
         sql(
             url,

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cluster::{json, sql};
+use crate::cluster::sql;
 use crate::farm::LocalFarm;
 use crate::measure::{Samples, alternate, output, timed};
 use crate::report::{Row, Unit};
@@ -17,7 +17,9 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
         (setup.project(WORKING_COPY)?, LocalFarm::start(setup)?, setup.folder()?);
     eprintln!("building a large project again and again");
     let build = |expected: Option<u64>| {
-        let (build, cost) = timed(|| json(farm.product.command("build").arg(&project)))?;
+        let (printed, cost) =
+            timed(|| output(farm.product.command("build").arg(&project).arg("--json")))?;
+        let build: serde_json::Value = serde_json::from_slice(&printed)?;
         ensure!(expected.is_none_or(|count| build["built"] == count), "built {}", build["built"]);
         Ok(cost.wall)
     };
