@@ -1,7 +1,7 @@
 //! Chooses the parser for one file of a Godot project.
 
 use std::collections::BTreeSet;
-use std::io::BufRead;
+use std::io::{BufRead, SeekFrom};
 
 use bundlefarm_model::{
     AssetKey, AssetPath, AssetType, EdgeKind, FileRole, GodotUid, Reference, SourceFile,
@@ -116,7 +116,7 @@ fn read(
         _ => {
             parsed.facts = FileFacts::read(extension, content)?;
             if extension == "gltf" {
-                gltf(path, content.seekable()?, parsed);
+                gltf(path, content, parsed)?;
             }
         }
     }
@@ -160,7 +160,7 @@ fn text_resource(
 }
 
 /// Judging a model that is not valid JSON is the importer's job.
-fn gltf(path: &AssetPath, reader: impl BufRead, parsed: &mut Parsed) {
+fn gltf(path: &AssetPath, content: &mut Content, parsed: &mut Parsed) -> Result<(), ParseError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Model {
@@ -175,8 +175,12 @@ fn gltf(path: &AssetPath, reader: impl BufRead, parsed: &mut Parsed) {
         let uri = part.uri.as_ref().filter(|uri| !uri.starts_with("data:"))?;
         links::resolve(path, &percent_encoding::percent_decode_str(uri).decode_utf8_lossy())
     };
+    let mark = content.head().len() - without_bom(content.head()).len();
+    let mut reader = content.seekable()?;
+    reader.seek(SeekFrom::Start(mark as u64))?;
     let model: Model = serde_json::from_reader(reader).unwrap_or_default();
     let images = model.images.iter().filter_map(file);
     parsed.references.extend(images.map(|image| links::to_path(&image, EdgeKind::Hard)));
     parsed.buffers = model.buffers.iter().filter_map(file).collect();
+    Ok(())
 }

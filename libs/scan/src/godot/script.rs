@@ -102,13 +102,12 @@ pub(super) fn read_shader(path: &AssetPath, source: &str, parsed: &mut Parsed) {
 /// `comment` starts a line comment; `//` brings `/* */` with it. Escapes in strings stay as typed.
 fn tokens<'a>(source: &'a str, comment: &str) -> Vec<Token<'a>> {
     let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    let after = |text: &'a str, end: &str| text.split_once(end).map_or("", |(_, rest)| rest);
     let (mut tokens, mut rest) = (Vec::new(), source);
     while let Some(first) = rest.chars().next() {
         if rest.starts_with(comment) {
-            rest = after(rest, "\n");
+            rest = rest.split_once(['\n', '\r']).map_or("", |(_, after)| after);
         } else if comment == "//" && rest.starts_with("/*") {
-            rest = after(&rest[2..], "*/");
+            rest = rest[2..].split_once("*/").map_or("", |(_, after)| after);
         } else if matches!(first, '"' | '\'') {
             let is_triple = rest.starts_with("\"\"\"") || rest.starts_with("'''");
             let (quote, body) = rest.split_at(if is_triple { 3 } else { 1 });

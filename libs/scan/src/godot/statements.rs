@@ -67,7 +67,7 @@ impl<R: BufRead> Statements<R> {
             let mut statement = Statement::default();
             match self.peek()? {
                 None => return Ok(None),
-                Some(b';' | b'#') => _ = self.take_until(|byte| byte == b'\n')?,
+                Some(b';' | b'#') => _ = self.take_until(ends_line)?,
                 Some(b'[') => {
                     self.advance(1);
                     statement.is_tag = true;
@@ -78,7 +78,7 @@ impl<R: BufRead> Statements<R> {
                 Some(first) => {
                     let start = self.offset;
                     let quoted = if first == b'"' { self.string()? } else { String::new() };
-                    let bare = self.take_until(|byte| matches!(byte, b'=' | b'\n'))?;
+                    let bare = self.take_until(|byte| byte == b'=' || ends_line(byte))?;
                     if bare.starts_with("<<<<<<<") {
                         return Err(conflict(start));
                     }
@@ -103,7 +103,7 @@ impl<R: BufRead> Statements<R> {
         let mut follows_string = false;
         loop {
             let byte = match self.peek()? {
-                None | Some(b'\n') if depth == 0 => return Ok(()),
+                None | Some(b'\n' | b'\r') if depth == 0 => return Ok(()),
                 None => return Err(self.ends_early()),
                 Some(byte) => byte,
             };
@@ -126,7 +126,7 @@ impl<R: BufRead> Statements<R> {
             }
             self.advance(1);
             match byte {
-                b';' => _ = self.take_until(|byte| byte == b'\n')?,
+                b';' => _ = self.take_until(ends_line)?,
                 b':' if std::mem::take(&mut follows_string) => {
                     label = statement.items.pop().map(|key| short(&key.text)).unwrap_or_default();
                 }
@@ -237,6 +237,10 @@ impl<R: BufRead> Statements<R> {
 /// Every item copies its label.
 fn short(word: &str) -> String {
     word[..word.floor_char_boundary(64)].to_owned()
+}
+
+fn ends_line(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
 }
 
 fn is_word(byte: u8) -> bool {

@@ -1,6 +1,8 @@
 //! Small settings files and single values, read with a real YAML parser. Scalars stay text, since
 //! a guid or an address can look like a number.
 
+use std::borrow::Cow;
+
 use bundlefarm_model::Guid;
 use yaml_rust2::parser::{Event, Parser};
 
@@ -87,6 +89,15 @@ impl std::ops::Index<&str> for Node {
         let Self::Map(fields) = self else { return &ABSENT };
         fields.iter().find(|(key, _)| key.text() == name).map_or(&ABSENT, |(_, value)| value)
     }
+}
+
+/// YAML also ends a line at a lone CR, which the searches for fields and lines do not.
+pub(super) fn with_line_feeds(text: &[u8]) -> Cow<'_, [u8]> {
+    let mut lines = Cow::Borrowed(text);
+    for at in memchr::memchr_iter(b'\r', text).filter(|at| text.get(at + 1) != Some(&b'\n')) {
+        lines.to_mut()[at] = b'\n';
+    }
+    lines
 }
 
 /// Given the text after the colon of an object's field, returns the part that is its value: the

@@ -67,7 +67,7 @@ impl<'a> Window<'a> {
 
     pub fn has_conflict_marker(&self) -> bool {
         static MARKER: Token = Token::new(|| Finder::new("<<<<<<< "));
-        self.around(&MARKER).any(|(before, _)| matches!(before.last(), None | Some(b'\n')))
+        self.around(&MARKER).any(|(before, _)| matches!(before.last(), None | Some(b'\n' | b'\r')))
     }
 
     /// `{fileID: N, guid: G, type: T}`, which may wrap after a comma.

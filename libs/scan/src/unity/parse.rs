@@ -1,9 +1,11 @@
 //! Chooses the parser for one file of a Unity project.
 
+use std::borrow::Cow;
+
 use bundlefarm_model::{AssetPath, AssetType, Guid, Reference};
 use serde::{Deserialize, Serialize};
 
-use super::document::Node;
+use super::document::{Node, with_line_feeds};
 use super::links::{self, Link, Provider, Window};
 use super::settings::SettingsFile;
 use super::{layout, markup, meta, serialized, skeleton};
@@ -49,7 +51,7 @@ pub(super) fn parse(path: &AssetPath, content: &mut Content) -> Result<Parsed, P
     let extension = lower_extension(path);
     let mut parsed = Parsed::default();
     match extension.as_str() {
-        "meta" => parsed = meta::parse(without_bom(content.whole()?)),
+        "meta" => parsed = meta::parse(&whole_text(content)?),
         _ if content.size() == 0 || content.is_lfs_pointer() || layout::is_raw(path) => {}
         _ if media::asset_type(&extension) == AssetType::Text => {}
         "uxml" | "uss" | "tss" => {
@@ -80,10 +82,14 @@ pub(super) fn parse(path: &AssetPath, content: &mut Content) -> Result<Parsed, P
     Ok(parsed)
 }
 
+fn whole_text(content: &mut Content) -> Result<Cow<'_, [u8]>, ParseError> {
+    Ok(with_line_feeds(without_bom(content.whole()?)))
+}
+
 fn is_yaml(head: &[u8]) -> bool {
     // A conflict over the whole file, as after a change of line endings, puts a marker first.
     let start = match head.starts_with(b"<<<<<<< ") {
-        true => memchr::memchr(b'\n', head).map_or(0, |at| at + 1),
+        true => memchr::memchr2(b'\n', b'\r', head).map_or(0, |at| at + 1),
         false => 0,
     };
     without_bom(&head[start..]).trim_ascii_start().starts_with(b"%YAML")
@@ -95,11 +101,11 @@ fn parse_yaml(
     parsed: &mut Parsed,
 ) -> Result<(), ParseError> {
     if extension == "prefab" && content.size() <= skeleton::MAX_PREFAB_BYTES {
-        parsed.facts = skeleton::read(content.whole()?);
+        parsed.facts = skeleton::read(&whole_text(content)?);
     } else if extension == "asset"
         && let Some(read) = SettingsFile::reader_for(content.head())
     {
-        match Node::first_object(without_bom(content.whole()?)) {
+        match Node::first_object(&whole_text(content)?) {
             Ok(object) => parsed.rare().settings = Some(read(&object)),
             Err(cause) => parsed.warn(format!("holds settings that cannot be read: {cause}")),
         }

@@ -4,7 +4,7 @@ use bundlefarm_model::{AssetKey, AssetPath, EdgeKind, Guid, Reference};
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
-use super::document::Node;
+use super::document::{Node, with_line_feeds};
 use super::links::Token;
 
 #[derive(Serialize, Deserialize)]
@@ -70,8 +70,8 @@ impl SettingsFile {
             (Token::new(|| Finder::new("\n  m_SerializeEntries:")), group),
             (Token::new(|| Finder::new("\n  m_BundleMode:")), schema),
         ];
-        let start = &head[..head.len().min(8192)];
-        KINDS.iter().find(|(field, _)| field.find(start).is_some()).map(|(_, reader)| *reader)
+        let start = with_line_feeds(&head[..head.len().min(8192)]);
+        KINDS.iter().find(|(field, _)| field.find(&start).is_some()).map(|(_, reader)| *reader)
     }
 }
 

@@ -8,6 +8,7 @@ mod folders;
 mod godot_binary;
 mod godot_imports;
 mod godot_references;
+mod line_ends;
 mod unity_binary;
 mod unity_references;
 mod unity_rules;
