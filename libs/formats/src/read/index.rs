@@ -110,14 +110,8 @@ impl Index {
     }
 
     pub(super) fn finish(&mut self, file_size: u64) -> Result<(), Fault> {
-        // Deflate itself reaches 1032 to 1.
-        let limit = file_size.saturating_mul(1100).max(8 << 30);
         let sizes = self.items.iter().map(|item| item.size.max(item.stored_size));
-        let total = sizes.fold(0, u64::saturating_add);
-        if total > limit {
-            let problem = format!("its {file_size} bytes claim to hold {total}, as a bomb would");
-            return Err(Fault::Unsupported(problem));
-        }
+        refuse_bomb(file_size, sizes.fold(0, u64::saturating_add))?;
         self.items.sort_by_key(|item| item.offset);
         self.items.shrink_to_fit();
         let mut seen = HashMap::<&str, u32>::new();
@@ -128,6 +122,15 @@ impl Index {
         }
         Ok(())
     }
+}
+
+pub(super) fn refuse_bomb(file_size: u64, unpacked: u64) -> Result<(), Fault> {
+    // Deflate itself reaches 1032 to 1.
+    if unpacked > file_size.saturating_mul(1100).max(8 << 30) {
+        let problem = format!("its {file_size} bytes claim to hold {unpacked}, as a bomb would");
+        return Err(Fault::Unsupported(problem));
+    }
+    Ok(())
 }
 
 /// Escapes what would upset a terminal or a database.

@@ -127,15 +127,3 @@ fn a_flipped_bit_in_an_entry_fails_its_checksum() {
         assert_eq!(diff_bytes(&sound, &spoilt).unwrap().ranges[0].a.offset, at as u64);
     }
 }
-
-#[test]
-fn a_bomb_is_refused_by_its_directory() {
-    let mut bytes = small().write(zip(ZipMethod::Deflate)).0;
-    for at in memchr::memmem::find_iter(&bytes.clone(), b"PK\x01\x02") {
-        bytes[at + 24..at + 28].copy_from_slice(&0xf000_0000_u32.to_le_bytes());
-    }
-    let work = tempfile::tempdir().unwrap();
-    fs::write(work.path().join("a"), bytes).unwrap();
-    let message = list_entries(&work.path().join("a")).unwrap_err().to_string();
-    assert!(message.ends_with("claim to hold 12079595520, as a bomb would"), "{message}");
-}

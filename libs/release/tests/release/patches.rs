@@ -109,3 +109,21 @@ fn sketches_find_the_file_with_most_in_common() {
     let [olds, news] = [olds, news].map(|files| files.map(|file| Sketch::of(&file[..]).unwrap()));
     assert_eq!(Sketch::closest(&news.each_ref(), &olds.each_ref()), [Some(1), None, Some(2)]);
 }
+
+#[test]
+fn a_delta_that_is_a_bomb_gives_no_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let [base, file] = ["old", "patch"].map(|name| folder.path().join(name));
+    std::fs::write(&base, "old").unwrap();
+    let frame = zstd::bulk::compress(&vec![0; 16 << 20], 1).unwrap();
+    // A segment that claims less than its frame holds, and one that owns up to it.
+    for new_bytes in [10_u64, 16 << 20] {
+        let (context, steps) = (Vec::<u64>::new(), vec![(new_bytes, 0_u64, 0_u64)]);
+        let header = postcard::to_allocvec(&(context, steps, frame.len() as u64)).unwrap();
+        let length = (header.len() as u32).to_le_bytes();
+        std::fs::write(&file, [&b"BFDELTA1"[..], &length, &header, &frame].concat()).unwrap();
+        let mut result = Vec::new();
+        let error = patch::apply(&file, Some(&base), &mut result).unwrap_err();
+        assert_eq!((error.kind(), result.len()), (std::io::ErrorKind::InvalidData, 0));
+    }
+}

@@ -1,6 +1,6 @@
 use std::fs;
 
-use bundlefarm_release::{PointerError, SecretKey};
+use bundlefarm_release::{PointerError, SecretKey, layout, patch};
 use bundlefarm_runtime::{Client, Config, Error, Selection, Track};
 
 use crate::Log;
@@ -94,6 +94,23 @@ fn a_signed_manifest_cannot_reach_the_clients_own_files() {
     let studio = Studio::new();
     studio.publish(&[bundle_at("a", ".bundlefarm/state.json", b"{}")]);
     assert!(matches!(studio.update(), Err(Error::Manifest(_))));
+}
+
+#[test]
+fn a_patch_may_not_outgrow_its_file() {
+    let (studio, log) = (Studio::new(), Log::default());
+    let [zeros, made] = ["zeros", "made"].map(|name| studio.path(name));
+    fs::write(&zeros, vec![0; 4 << 20]).unwrap();
+    let bomb = patch::make(&zeros, None, &made).unwrap().unwrap();
+    let mut bundles = [bundle("a", &noise(1, 5000))];
+    bundles[0].listing.files[0].payload.patches.push(bomb);
+    studio.publish(&bundles);
+    fs::create_dir_all(studio.path("site/patches")).unwrap();
+    fs::rename(made, studio.path("site").join(layout::patch(&bomb))).unwrap();
+
+    studio.client().update(&Selection::default(), &log).unwrap();
+    assert_eq!(log.count("a.bin: the result is too long"), 1);
+    assert_holds(&studio.path("game"), &bundles);
 }
 
 #[cfg(unix)]

@@ -1,7 +1,7 @@
 //! The header of a binary resource, plain (`RSRC`) or compressed (`RSCC`).
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::io::{BufRead, Read, Seek, SeekFrom};
 
 use bundlefarm_model::{AssetPath, GodotUid, MAX_PATH_BYTES};
 
@@ -87,7 +87,7 @@ fn header(
 }
 
 struct Fields<R> {
-    reader: io::Take<R>,
+    reader: R,
     offset: u64,
     big_endian: bool,
     /// Words that say what offsets count.
@@ -96,14 +96,22 @@ struct Fields<R> {
 
 impl<R: Read> Fields<R> {
     fn new(reader: R, stream: &'static str) -> Self {
-        Self { reader: reader.take(MAX_HEADER), offset: 0, big_endian: false, stream }
+        Self { reader, offset: 0, big_endian: false, stream }
     }
 
     fn bad(&self, problem: &str, offset: u64) -> ParseError {
         ParseError::Bad(format!("{problem} at byte {offset}{}", self.stream))
     }
 
+    fn check_room(&self, length: u64) -> Result<(), ParseError> {
+        if self.offset + length <= MAX_HEADER {
+            return Ok(());
+        }
+        Err(self.bad(&format!("claims a header of over {} MiB", MAX_HEADER >> 20), self.offset))
+    }
+
     fn fill(&mut self, buffer: &mut [u8]) -> Result<(), ParseError> {
+        self.check_room(buffer.len() as u64)?;
         match self.reader.read_exact(buffer) {
             Ok(()) => self.offset += buffer.len() as u64,
             Err(cause) if cause.raw_os_error().is_some() => return Err(cause.into()),
@@ -122,6 +130,7 @@ impl<R: Read> Fields<R> {
     }
 
     fn skip(&mut self, length: u64) -> Result<(), ParseError> {
+        self.check_room(length)?;
         let (end, mut buffer) = (self.offset + length, [0; 256]);
         while self.offset < end {
             self.fill(&mut buffer[..(end - self.offset).min(256) as usize])?;

@@ -79,3 +79,17 @@ fn a_huge_length_or_a_newer_format_is_refused() {
     project.write("a.res", [b"RSRC", &numbers(&[0, 0, 5, 0, 7])[..]].concat());
     assert!(project.error().starts_with("a.res has format 7, which is newer"));
 }
+
+#[test]
+fn a_bomb_is_refused_before_it_is_unpacked() {
+    // The names of properties follow, of which the first claims 4 GiB.
+    let start = [numbers(&[0, 0, 3, 2, 3]), string("Mesh"), vec![0; 64], numbers(&[1, u32::MAX])];
+    let frame = zstd::bulk::compress(&[start.concat(), vec![0; 1 << 20]].concat(), 3).unwrap();
+    let header = numbers(&[2, u32::MAX, u32::MAX, frame.len() as u32, 0]);
+    let project = Fixture::godot(3, "");
+    project.write("a.res", [b"RSCC", &header[..], &frame, b"RSCC"].concat());
+    assert_eq!(
+        project.error(),
+        "a.res claims a header of over 64 MiB at byte 101 once decompressed"
+    );
+}

@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Cursor, Read};
 
 use lzma_rust2::LzmaReader;
 
-use crate::read::index::Method;
+use crate::read::index::{Method, refuse_bomb};
 use crate::read::{BundleFile, Fault};
 
 /// Unity's are 128 KiB, and one is unpacked whole.
@@ -106,6 +106,8 @@ impl Blocks {
     pub fn new(file: BundleFile, blocks: Vec<Block>) -> Result<Self, Fault> {
         if let Some(last) = blocks.last() {
             file.region("the last block", last.file_offset, last.stored_size)?;
+            // Listing the objects unpacks blocks already, so the check of the list would be late.
+            refuse_bomb(file.size, last.end())?;
         }
         Ok(Self { file, blocks, open: None })
     }
