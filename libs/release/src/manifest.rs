@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use bundlefarm_model::{
     Address, AssetPath, BundleName, ChunkId, Delivery, Digest, InvalidValue, Manifest,
-    ManifestFile, Md5, is_windows_device,
+    ManifestBundle, ManifestFile, Md5, is_windows_device,
 };
 use serde::{Deserialize, Serialize};
 
@@ -92,7 +92,8 @@ impl ReleaseManifest {
     pub const OTHER_FILES: &str = ".other-files";
 
     pub fn of_build(build: &Manifest) -> Result<Self, ManifestError> {
-        let bundles = build.bundles.iter().map(|bundle| ReleaseBundle {
+        let bundles = build.bundles.iter().filter(|bundle| !is_editors_report(bundle));
+        let bundles = bundles.map(|bundle| ReleaseBundle {
             name: bundle.name.clone(),
             files: bundle.files().map(Into::into).collect(),
             crc: bundle.crc,
@@ -196,6 +197,18 @@ fn is_for_the_editor(file: &AssetPath) -> bool {
     STARTS.iter().any(|start| name.starts_with(start))
         || [".log", ".meta"].iter().any(|end| name.ends_with(end))
         || file.as_str().split('/').any(|part| part.starts_with('.'))
+}
+
+/// A whole-project builder's loose files are bundles, named by their paths, to get verdicts.
+fn is_editors_report(bundle: &ManifestBundle) -> bool {
+    let file = &bundle.file;
+    let extension = file.extension().to_ascii_lowercase();
+    let is_no_container = matches!(&*extension, "bin" | "json" | "log" | "meta" | "txt" | "xml")
+        || file.file_name().starts_with('.');
+    bundle.name.as_str() == file.as_str()
+        && bundle.assets.is_empty()
+        && is_no_container
+        && is_for_the_editor(file)
 }
 
 /// On Windows, `c:x` would leave the folder, and `a.` is another name for `a`.

@@ -82,7 +82,9 @@ pub(super) fn write_named(
         if file.path.extension().eq_ignore_ascii_case("hash") {
             2
         } else {
-            u8::from(others.contains(&file.path))
+            // A whole-project builder's catalog is a bundle of its own.
+            let name = file.path.file_name().to_ascii_lowercase();
+            u8::from(others.contains(&file.path) || name.starts_with("catalog"))
         }
     };
     for round in 0..3 {

@@ -2,11 +2,12 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Mutex;
 
-use bundlefarm_model::Digest;
-use bundlefarm_release::EngineLayout;
+use bundlefarm_model::{Digest, Md5};
 use bundlefarm_release::publish::{
-    Caching, Content, FolderSite, PublishError, Publisher, Revision, Site,
+    Caching, Content, Draft, FolderSite, PublishError, Publisher, Revision, Site,
 };
+use bundlefarm_release::{EngineLayout, ReleaseManifest};
+use serde_json::json;
 
 use crate::studio::{Build, Studio, assert_holds, bundle, bundle_at, track};
 
@@ -89,4 +90,32 @@ fn named_files_end_with_the_catalog_hash_and_follow_a_rollback() {
     assert_eq!(*site.1.lock().unwrap(), ["ui_2.bundle", "catalog.json", "catalog.hash"]);
     studio.rollback().unwrap();
     assert_holds(&studio.path("site/named/live/default"), &[&first[..], &second[1..2]].concat());
+}
+
+#[test]
+fn a_catalog_that_is_a_bundle_still_follows_the_bundles_that_it_names() {
+    let studio = Studio::new();
+    let bundles =
+        ["catalog.hash", "catalog.json", "ui.bundle"].map(|it| bundle_at(it, it, it.as_bytes()));
+    let site = Watched(&studio.site, Mutex::default());
+    let draft = Draft { layout: Some(EngineLayout::Named), ..Build(&bundles).draft() };
+    let publisher = Publisher { threads: 1, ..Publisher::new(&site, &studio.key) };
+    publisher.publish(&track("live"), &draft, &Build(&bundles)).unwrap();
+    assert_eq!(*site.1.lock().unwrap(), ["ui.bundle", "catalog.json", "catalog.hash"]);
+}
+
+#[test]
+fn the_editors_reports_are_not_released_even_as_bundles() {
+    let loose = |file: &str| {
+        json!({
+            "name": file, "file": file, "size": 1, "md5": Md5([0; 16]), "blake3": Digest::of(b"1"),
+            "level": 0, "chunk": 0, "delivery": "install", "dependencies": [], "assets": [],
+        })
+    };
+    let withheld = [".DS_Store", "addressables_content_state.bin", "ios/buildlayout.json", "a.log"];
+    let released = ["buildlayouts.bundle", "catalog.json"];
+    let bundles: Vec<_> = withheld.into_iter().chain(released).map(loose).collect();
+    let build = serde_json::from_value(json!({"format": 1, "bundles": bundles})).unwrap();
+    let release = ReleaseManifest::of_build(&build).unwrap();
+    assert_eq!(Vec::from_iter(release.files().map(|file| file.path.as_str())), released);
 }
