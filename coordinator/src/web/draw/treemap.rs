@@ -9,6 +9,9 @@ use crate::web::widgets::{bytes, file_name, shortened};
 const WHOLE: Area = Area { x: 0.0, y: 0.0, width: 1200.0, height: 600.0 };
 const TITLE_HEIGHT: f64 = 22.0;
 const PADDING: f64 = 4.0;
+/// In letters.
+const ROOM_FOR_A_START: usize = 8;
+const ROOM_FOR_BOTH_ENDS: usize = 24;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Area {
@@ -78,8 +81,8 @@ fn tile(node: &SizeNode, path: &[&SizeNode], area: Area, link: Linker) -> Markup
     let letters = ((width - 10.0) / LETTER_WIDTH) as usize;
     let room =
         if is_open { letters.saturating_sub(size.len() + 1).max(letters.min(12)) } else { letters };
-    let fits = node.kind == SizeKind::Bundle && whole.len() <= room;
-    let name = shortened(if fits { &whole } else { file_name(&whole) }, room);
+    let fits = node.kind == SizeKind::Bundle && whole.chars().count() <= room;
+    let name = fitted(if fits { &whole } else { file_name(&whole) }, room);
     let duplicate = (height * node.duplicate_bytes as f64 / node.size as f64).round();
     let face = html! {
         title {
@@ -90,7 +93,7 @@ fn tile(node: &SizeNode, path: &[&SizeNode], area: Area, link: Linker) -> Markup
         @if duplicate > 0.0 && !is_open {
             rect.duplicate fill="url(#hatch)" x=(x) y=(y + height - duplicate) width=(width) height=(duplicate) {}
         }
-        @if letters >= 5 && height >= 20.0 {
+        @if let Some(name) = name.filter(|_| height >= 20.0) {
             text.title[is_open] x=(x + 6.0) y=(y + 15.0) { (name) }
             @if is_open && name.chars().count() + size.len() < letters {
                 text.muted x=(x + width - 6.0) y=(y + 15.0) text-anchor="end" { (size) }
@@ -110,6 +113,19 @@ fn tile(node: &SizeNode, path: &[&SizeNode], area: Area, link: Linker) -> Markup
             @if let Some(address) = link(path) { a href=(address) { (face) } } @else { g { (face) } }
             @if is_open { (children(node, path, inside, link)) }
         }
+    }
+}
+
+/// `None` where too little of the name would show to tell what it is.
+fn fitted(name: &str, room: usize) -> Option<String> {
+    let stem = name.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| !stem.is_empty());
+    match [name].into_iter().chain(stem).find(|text| text.chars().count() <= room) {
+        Some(text) => Some(text.to_owned()),
+        None if room >= ROOM_FOR_BOTH_ENDS => Some(shortened(name, room)),
+        None => (room >= ROOM_FOR_A_START).then(|| {
+            let start: String = name.chars().take(room - 1).collect();
+            format!("{}…", start.trim_end())
+        }),
     }
 }
 
@@ -170,6 +186,18 @@ fn squarify(mut sizes: &[f64], mut area: Area) -> Vec<Area> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_label_is_readable_or_left_out() {
+        assert_eq!(fitted("(needed by several)", 6), None);
+        assert_eq!(fitted("(needed by several)", 12).unwrap(), "(needed by…");
+        assert_eq!(fitted("Héros.prefab", 5).unwrap(), "Héros");
+        assert_eq!(fitted("Héros.prefab", 12).unwrap(), "Héros.prefab");
+        assert_eq!(
+            fitted("Cobblestones_weathered_normal.png", 24).unwrap(),
+            "Cobblestones…_normal.png"
+        );
+    }
 
     #[test]
     fn tiles_are_in_proportion_apart_and_squarish() {
