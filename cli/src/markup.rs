@@ -1,4 +1,4 @@
-//! Putting users' text into Markdown, XML and spreadsheets so that it stays text.
+//! Putting users' text into Markdown and XML so that it stays text.
 
 pub fn markdown(text: &str) -> String {
     let mut escaped = String::new();
@@ -39,10 +39,4 @@ pub fn markdown_table(header: &[&str], rows: &[Vec<String>]) -> String {
 pub fn xml(text: &str) -> String {
     let is_forbidden = |c: char| c < ' ' && !"\n\t".contains(c) || "\u{fffe}\u{ffff}".contains(c);
     quick_xml::escape::escape(text.replace(is_forbidden, "\u{fffd}")).into_owned()
-}
-
-/// Keeps a spreadsheet from taking a name for a formula.
-pub fn spreadsheet(text: &str) -> String {
-    let quote = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("{quote}{text}")
 }

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use bundlefarm_model::{ProjectName, Verdict};
+use bundlefarm_plan::spreadsheet_text;
 use bundlefarm_proto::v1;
 
-use crate::markup::{markdown, markdown_table, spreadsheet};
+use crate::markup::{markdown, markdown_table};
 use crate::output::{self, bytes, counted};
 
 const HEADER: [&str; 8] =
@@ -51,7 +52,12 @@ impl View<'_> {
                 it.moves,
                 it.wasted_bytes,
             ];
-            csv.serialize((spreadsheet(&it.name), &it.verdict, figures, spreadsheet(culprit)))?;
+            csv.serialize((
+                spreadsheet_text(&it.name),
+                &it.verdict,
+                figures,
+                spreadsheet_text(culprit),
+            ))?;
         }
         csv.flush()
     }

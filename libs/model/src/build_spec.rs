@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -54,6 +55,30 @@ pub struct Part {
     pub bundles: Vec<JobBundle>,
     pub files: Vec<Entry>,
     pub needs: Vec<Digest>,
+}
+
+impl Part {
+    /// These parts and all that they need, each once, as far as `find` has them.
+    pub fn closure<'a, T: AsRef<Self>>(
+        roots: impl IntoIterator<Item = Digest>,
+        find: impl Fn(&Digest) -> Option<&'a T>,
+    ) -> Vec<(Digest, &'a T)> {
+        let (mut pending, mut seen, mut found) =
+            (Vec::from_iter(roots), HashSet::default(), vec![]);
+        while let Some(digest) = pending.pop() {
+            if let Some(part) = find(&digest).filter(|_| seen.insert(digest)) {
+                pending.extend(&part.as_ref().needs);
+                found.push((digest, part));
+            }
+        }
+        found
+    }
+}
+
+impl AsRef<Self> for Part {
+    fn as_ref(&self) -> &Self {
+        self
+    }
 }
 
 /// A bundle as a builder's job file describes it.

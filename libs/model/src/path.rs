@@ -38,6 +38,19 @@ fn check_path(text: &str) -> Option<&'static str> {
 }
 
 impl AssetPath {
+    /// Follows `.` and `..` from `folder`, with either separator. `None` if that leaves the project.
+    pub fn resolve(folder: &str, relative: &str) -> Option<Self> {
+        let mut parts = Vec::new();
+        for part in folder.split('/').chain(relative.split(['/', '\\'])) {
+            match part {
+                "" | "." => {}
+                ".." => _ = parts.pop()?,
+                _ => parts.push(part),
+            }
+        }
+        Self::new(&parts.join("/")).ok()
+    }
+
     /// The containing folder; empty at the top of the project.
     pub fn folder(&self) -> &str {
         self.as_str().rsplit_once('/').map_or("", |(folder, _)| folder)

@@ -12,7 +12,7 @@ use bundlefarm_model::{
 use serde::Serialize;
 
 use crate::digraph::Digraph;
-use crate::layout::Layout;
+use crate::layout::{Layout, dependencies};
 use crate::sweep::inclusive_sizes;
 use crate::unreal::explain;
 
@@ -76,7 +76,7 @@ pub fn audit(graph: &Graph, plan: &Plan, subject: AuditSubject) -> Vec<AuditRow>
         }
         AuditSubject::Bundles => {
             let rows = plan.iter().map(|(at, bundle)| set_row(&layout, &bundle.name, &[at]));
-            with_users(rows.collect(), &layout.dependencies())
+            with_users(rows.collect(), &dependencies(plan))
         }
         AuditSubject::Chunks => {
             let mut chunks = BTreeMap::<_, Vec<_>>::new();
@@ -191,7 +191,7 @@ pub fn write_audit_csv(rows: &[impl Borrow<AuditRow>], output: impl io::Write) -
         let cooked = row.cooked_size.map(|size| size.to_string());
         let usage = row.usage.map(|usage| usage.to_string());
         let cells = [
-            as_text(&row.name),
+            spreadsheet_text(&row.name),
             row.asset_type.to_string(),
             row.size.to_string(),
             row.inclusive_size.to_string(),
@@ -199,7 +199,7 @@ pub fn write_audit_csv(rows: &[impl Borrow<AuditRow>], output: impl io::Write) -
             row.duplicate_bytes.to_string(),
             joined(row.delivery.as_slice()),
             joined(&row.chunks),
-            as_text(&joined(&row.bundles)),
+            spreadsheet_text(&joined(&row.bundles)),
         ];
         csv.write_record(cells.into_iter().chain(cooked).chain(usage))?;
     }
@@ -207,7 +207,7 @@ pub fn write_audit_csv(rows: &[impl Borrow<AuditRow>], output: impl io::Write) -
 }
 
 /// Keeps a spreadsheet from taking a name for a formula.
-fn as_text(cell: &str) -> String {
+pub fn spreadsheet_text(cell: &str) -> String {
     let quote = if cell.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     format!("{quote}{cell}")
 }

@@ -10,7 +10,8 @@ use foldhash::{HashMap, HashSet};
 
 use crate::PlanError;
 use crate::builder_files::{FileRule, FileUse};
-use crate::digraph::Digraph;
+use crate::layout::dependencies;
+use crate::output::entry;
 
 #[derive(Default)]
 pub struct BuilderWork {
@@ -23,6 +24,12 @@ pub struct BuilderWork {
 pub struct EncodedPart {
     pub part: Part,
     pub json: Vec<u8>,
+}
+
+impl AsRef<Part> for EncodedPart {
+    fn as_ref(&self) -> &Part {
+        &self.part
+    }
 }
 
 impl BuilderWork {
@@ -51,15 +58,7 @@ impl BuilderWork {
 
     /// These parts and all that they need, each once.
     pub fn closure(&self, roots: impl Iterator<Item = Digest>) -> Vec<(Digest, &EncodedPart)> {
-        let (mut pending, mut seen, mut found) =
-            (Vec::from_iter(roots), HashSet::default(), vec![]);
-        while let Some(digest) = pending.pop() {
-            if let Some(encoded) = self.parts.get(&digest).filter(|_| seen.insert(digest)) {
-                pending.extend(&encoded.part.needs);
-                found.push((digest, encoded));
-            }
-        }
-        found
+        Part::closure(roots, |digest| self.parts.get(digest))
     }
 
     /// Bytes of the bundles' own files.
@@ -89,10 +88,7 @@ impl BuilderWork {
             parts.fill(self.add(Part::default())?);
             return Ok(parts);
         }
-        let dependencies = Digraph::build(plan.bundles.len(), |bundle, out| {
-            out.extend(plan[BundleIndex(bundle)].dependencies.iter().map(|other| other.0));
-        });
-        let cycles = dependencies.components();
+        let cycles = dependencies(plan).components();
         let mut lowest_first = BTreeMap::<_, Vec<_>>::new();
         for (index, bundle) in plan.iter() {
             lowest_first.entry((bundle.level, cycles.of(index.0))).or_default().push(index);
@@ -214,11 +210,5 @@ fn with_folder_sidecars<'a>(
             new.filter_map(|folder| graph.find(folder)).flat_map(|at| authored(&graph[at]));
         all.extend(sidecars.map(|sidecar| (&sidecar.path, sidecar)));
     }
-    let entry = |file: &SourceFile| Entry {
-        path: file.path.clone(),
-        digest: file.digest,
-        size: file.size,
-        guid: None,
-    };
     all.into_values().map(entry).collect()
 }

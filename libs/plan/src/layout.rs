@@ -10,6 +10,13 @@ pub fn bundle_size(graph: &Graph, bundle: &PlannedBundle) -> Size {
     size_of(graph, &bundle.origin, bundle.assets.iter().map(|asset| asset.0))
 }
 
+/// Leads from each bundle to those that it needs directly.
+pub(crate) fn dependencies(plan: &Plan) -> Digraph {
+    Digraph::build(plan.bundles.len(), |bundle, out| {
+        out.extend(plan[BundleIndex(bundle)].dependencies.iter().map(|other| other.0));
+    })
+}
+
 pub(crate) struct Layout<'a> {
     pub graph: &'a Graph,
     pub plan: &'a Plan,
@@ -39,12 +46,6 @@ impl<'a> Layout<'a> {
 
     pub fn pulled_by(&self, asset: AssetIndex) -> impl Iterator<Item = AssetIndex> {
         self.pulls.successors(asset.0).iter().copied().map(AssetIndex)
-    }
-
-    pub fn dependencies(&self) -> Digraph {
-        Digraph::build(self.plan.bundles.len(), |bundle, out| {
-            out.extend(self.plan[BundleIndex(bundle)].dependencies.iter().map(|other| other.0));
-        })
     }
 
     /// The references behind a bundle's dependencies, as (user, needed asset, its bundle).

@@ -29,7 +29,9 @@ mod unreal;
 mod users;
 mod why;
 
-pub use audit::{AuditColumn, AuditRow, AuditSubject, audit, sort_audit, write_audit_csv};
+pub use audit::{
+    AuditColumn, AuditRow, AuditSubject, audit, sort_audit, spreadsheet_text, write_audit_csv,
+};
 pub use builder_files::BuilderFiles;
 pub use builder_work::{BuilderWork, EncodedPart};
 pub use compare::{BundleChange, Change, Comparison, Move, compare};

@@ -3,7 +3,7 @@
 use bundlefarm_model::{
     Action, AssetPath, BundleIndex, BundleSpec, Compression, Config, Engine, Entry, FileRole,
     Format, Graph, Group, GroupName, Origin, Plan, PlannedAction, PlannedBundle, Recipe, Rules,
-    ZipMethod,
+    SourceFile, ZipMethod,
 };
 use foldhash::HashMap;
 
@@ -96,19 +96,22 @@ impl<'a> Output<'a> {
     }
 
     fn spec(&self, plan: &Plan, bundle: &PlannedBundle) -> Result<BundleSpec, PlanError> {
-        let (recipe, role) = match self.format(&bundle.origin)? {
+        let Self { graph, rules, .. } = *self;
+        match self.format(&bundle.origin)? {
             (Format::Zip, compression) => {
-                (Recipe::Zip { method: zip_method(compression) }, FileRole::Source)
+                let assets = bundle.assets.iter().map(|&asset| &graph[asset]);
+                let entries = assets.flat_map(|asset| asset.files_of(FileRole::Source)).map(entry);
+                Ok(BundleSpec::new(
+                    Recipe::Zip { method: zip_method(compression) },
+                    in_order(entries),
+                ))
             }
-            (Format::Pck, _) => return godot::spec(self.graph, self.rules, plan, bundle),
+            (Format::Pck, _) => godot::spec(graph, rules, plan, bundle),
             (Format::UnityFs, compression) => {
-                return unityfs::spec(self.graph, self.rules, plan, bundle, compression);
+                unityfs::spec(graph, rules, plan, bundle, compression)
             }
-            (Format::Pak, compression) => {
-                return pak::spec(self.graph, self.rules, bundle, compression);
-            }
-        };
-        Ok(BundleSpec::new(recipe, self.entries(bundle, role)))
+            (Format::Pak, compression) => pak::spec(graph, rules, bundle, compression),
+        }
     }
 
     /// A group with a format of its own takes the project's compression only if that fits.
@@ -128,21 +131,19 @@ impl<'a> Output<'a> {
         format.check(compression)?;
         Ok((format, compression))
     }
+}
 
-    fn entries(&self, bundle: &PlannedBundle, role: FileRole) -> Vec<Entry> {
-        let files = bundle.assets.iter().flat_map(|&asset| self.graph[asset].files_of(role));
-        let mut entries: Vec<_> = files
-            .map(|file| Entry {
-                path: file.path.clone(),
-                digest: file.digest,
-                size: file.size,
-                guid: None,
-            })
-            .collect();
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
-        entries.dedup_by(|a, b| a.path == b.path);
-        entries
-    }
+/// Under its path in the project.
+pub(crate) fn entry(file: &SourceFile) -> Entry {
+    Entry { path: file.path.clone(), digest: file.digest, size: file.size, guid: None }
+}
+
+/// Sorted by path, without repeats.
+pub(crate) fn in_order(entries: impl IntoIterator<Item = Entry>) -> Vec<Entry> {
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_by(|a, b| a.path.cmp(&b.path));
+    entries.dedup_by(|a, b| a.path == b.path);
+    entries
 }
 
 fn zip_method(compression: Compression) -> ZipMethod {

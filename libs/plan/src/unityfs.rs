@@ -6,6 +6,7 @@ use bundlefarm_model::{
 };
 
 use crate::PlanError;
+use crate::output::entry;
 
 pub(crate) const ZIP_NOTE: &str = "these zips hold source files, which no Unity player loads; \
     set `builder` on a group to have the Editor build it, or format = \"unityfs\" for text and data";
@@ -32,12 +33,7 @@ pub(crate) fn spec(
             Some(AssetKey::Guid(guid)) => Some(guid),
             _ => None,
         };
-        asset.files_of(FileRole::Source).map(move |file| Entry {
-            path: file.path.clone(),
-            digest: file.digest,
-            size: file.size,
-            guid,
-        })
+        asset.files_of(FileRole::Source).map(move |file| Entry { guid, ..entry(file) })
     });
     Ok(BundleSpec::new(recipe, entries.collect()))
 }

@@ -41,14 +41,8 @@ impl Parts {
     }
 
     fn closure(&self, roots: impl Iterator<Item = Digest>) -> Vec<&Part> {
-        let (mut pending, mut seen, mut found) = (Vec::from_iter(roots), HashSet::new(), vec![]);
-        while let Some(digest) = pending.pop() {
-            if let Some(part) = self.0.get(&digest).filter(|_| seen.insert(digest)) {
-                pending.extend(&part.needs);
-                found.push(part);
-            }
-        }
-        found
+        let found = Part::closure(roots, |digest| self.0.get(digest));
+        found.into_iter().map(|(_, part)| part).collect()
     }
 }
 

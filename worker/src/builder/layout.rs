@@ -42,6 +42,7 @@ impl Stamp {
     }
 }
 
+/// With the system's own separators, since a builder's scripts get such paths.
 pub(super) fn locate(project: &Path, path: &AssetPath) -> PathBuf {
     path.as_str().split('/').fold(project.to_owned(), |folder, name| folder.join(name))
 }

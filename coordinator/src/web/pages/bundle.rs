@@ -76,13 +76,8 @@ impl BundleSummary {
             built_by: bundle.built_by.clone(),
             verified_by: bundle.verified_by.clone(),
             error: bundle.error.clone(),
-            size: Self::size_of(bundle),
+            size: bundle.total_size(),
         }
-    }
-
-    pub fn size_of(bundle: &v1::Bundle) -> Option<u64> {
-        let parts = bundle.parts.iter().filter_map(|part| part.content.as_ref());
-        Some(bundle.content.as_ref()?.size + parts.map(|content| content.size).sum::<u64>())
     }
 
     pub fn outcome(&self, is_imported: bool) -> Markup {

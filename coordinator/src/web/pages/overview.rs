@@ -124,7 +124,7 @@ impl View for Overview {
         let judged = |as_: Verdict| bundles.iter().filter(|it| it.verdict == as_.as_str()).count();
         let (reproducible, unstable) = (judged(Verdict::Reproducible), judged(Verdict::Unstable));
         let (size, levels) =
-            (bundles.iter().filter_map(BundleSummary::size_of).sum(), levels(bundles));
+            (bundles.iter().filter_map(v1::Bundle::total_size).sum(), levels(bundles));
         let search = Search::new(query.q.as_deref());
         let mut bundles: Vec<_> = bundles.iter().collect();
         bundles.retain(|it| query.show.unwrap_or_default().admits(it) && search.matches(&it.name));

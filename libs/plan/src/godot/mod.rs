@@ -10,6 +10,7 @@ use bundlefarm_model::{
 };
 
 use crate::PlanError;
+use crate::output::{entry, in_order};
 
 pub(crate) const ZIP_NOTE: &str = "these zips hold source files, and Godot loads no texture, \
     sound or model without its imported files; format = \"pck\" gives packs that it loads";
@@ -27,9 +28,7 @@ pub(crate) fn spec(
             .to_owned(),
     })?;
     let assets = contents(graph, plan, bundle);
-    let mut entries: Vec<_> = assets.iter().flat_map(|&asset| entries(&graph[asset])).collect();
-    entries.sort_by(|a, b| a.path.cmp(&b.path));
-    entries.dedup_by(|a, b| a.path == b.path);
+    let entries = in_order(assets.iter().flat_map(|&asset| entries(&graph[asset])));
     let mut spec = BundleSpec::new(Recipe::Pck { engine_major: settings.major }, entries);
     if settings.major >= 4 {
         spec.generated = tables::files(graph, &assets, settings.data_folder())?;
@@ -40,13 +39,7 @@ pub(crate) fn spec(
 /// An imported resource goes in as what the engine made of it.
 fn entries(asset: &Asset) -> impl Iterator<Item = Entry> {
     let is_imported = asset.files_of(FileRole::Payload).next().is_some();
-    let files = asset.files_of(if is_imported { FileRole::Payload } else { FileRole::Source });
-    files.map(|file| Entry {
-        path: file.path.clone(),
-        digest: file.digest,
-        size: file.size,
-        guid: None,
-    })
+    asset.files_of(if is_imported { FileRole::Payload } else { FileRole::Source }).map(entry)
 }
 
 /// The bundle's assets, and copies of whatever their imported files turn out to need that no

@@ -8,6 +8,7 @@ use bundlefarm_model::{
 use foldhash::HashSet;
 
 use super::Linter;
+use crate::layout::dependencies;
 
 pub(super) fn check(linter: &mut Linter<'_>) {
     cycles(linter);
@@ -25,7 +26,7 @@ fn reference(graph: &Graph, from: AssetIndex, to: AssetIndex) -> String {
 
 fn cycles(linter: &mut Linter<'_>) {
     let Linter { graph, plan, layout, .. } = *linter;
-    for cycle in layout.dependencies().components().iter().filter(|cycle| cycle.len() > 1) {
+    for cycle in dependencies(plan).components().iter().filter(|cycle| cycle.len() > 1) {
         // The dependencies with the fewest references behind them are the easiest to cut.
         let mut links = BTreeMap::<_, Vec<_>>::new();
         for &bundle in cycle {

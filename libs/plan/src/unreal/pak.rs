@@ -10,6 +10,7 @@ use super::chunks::bundle_name;
 use crate::PlanError;
 use crate::draft::Draft;
 use crate::lint::cook_fault;
+use crate::output::{entry, in_order};
 
 /// Where the engine's own paks are mounted: above the folders of the engine and of the project.
 const MOUNT_POINT: &str = "../../../";
@@ -68,13 +69,11 @@ pub(crate) fn spec(
                     AssetPath::new(&format!("{}{}", project.as_deref().unwrap_or(""), file.path))?
                 }
             };
-            entries.push(Entry { path, digest: file.digest, size: file.size, guid: None });
+            entries.push(Entry { path, ..entry(file) });
         }
     }
-    entries.sort_by(|a, b| a.path.cmp(&b.path));
-    entries.dedup_by(|a, b| a.path == b.path);
     let zlib = compression != Compression::None;
-    Ok(BundleSpec::new(Recipe::Pak { zlib, mount_point: MOUNT_POINT.into() }, entries))
+    Ok(BundleSpec::new(Recipe::Pak { zlib, mount_point: MOUNT_POINT.into() }, in_order(entries)))
 }
 
 /// A fault of the cook stops a build if its lint is an error.

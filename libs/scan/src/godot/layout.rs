@@ -8,7 +8,6 @@ use bundlefarm_model::{AssetPath, AssetType, GodotSettings};
 use md5::{Digest, Md5};
 
 use crate::media;
-use crate::project::locate;
 
 pub(super) const PROJECT_FILE: &str = "project.godot";
 
@@ -44,7 +43,7 @@ impl<'a> Layout<'a> {
         if let Some(&ignored) = known.get(folder) {
             return ignored;
         }
-        let location = locate(self.root, folder);
+        let location = self.root.join(folder);
         let ignored = [".gdignore", PROJECT_FILE].iter().any(|name| location.join(name).exists());
         known.insert(folder.to_owned(), ignored);
         ignored

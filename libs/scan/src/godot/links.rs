@@ -11,15 +11,7 @@ pub(super) fn resolve(from: &AssetPath, text: &str) -> Option<AssetPath> {
         None if text.is_empty() || text.contains("://") => return None,
         None => (from.folder(), text),
     };
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(rest.split(['/', '\\'])) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            _ => parts.push(part),
-        }
-    }
-    AssetPath::new(&parts.join("/")).ok()
+    AssetPath::resolve(folder, rest)
 }
 
 /// A hard reference to one target, given as a uid, a path or both.

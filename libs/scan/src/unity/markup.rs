@@ -75,10 +75,10 @@ fn reference(file: &AssetPath, url: &str) -> Option<Reference> {
         query.split('&').find_map(|pair| leading_guid(pair.strip_prefix("guid=")?.as_bytes()));
     let location = percent_decode_str(location).decode_utf8_lossy().replace('\\', "/");
     let path = match location.strip_prefix("project:") {
-        Some(rest) => resolve("", rest.strip_prefix("//database/").unwrap_or(rest)),
+        Some(rest) => AssetPath::resolve("", rest.strip_prefix("//database/").unwrap_or(rest)),
         None if location.contains("://") || location.is_empty() => None,
-        None if location.starts_with('/') => resolve("", &location),
-        None => resolve(file.folder(), &location),
+        None if location.starts_with('/') => AssetPath::resolve("", &location),
+        None => AssetPath::resolve(file.folder(), &location),
     };
     let may_be_outside = path.as_ref().is_some_and(|path| !path.as_str().starts_with("Assets/"));
     (guid.is_some() || path.is_some()).then(|| Reference {
@@ -87,16 +87,4 @@ fn reference(file: &AssetPath, url: &str) -> Option<Reference> {
         kind: EdgeKind::Hard,
         may_be_outside,
     })
-}
-
-fn resolve(folder: &str, relative: &str) -> Option<AssetPath> {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            _ => parts.push(part),
-        }
-    }
-    AssetPath::new(&parts.join("/")).ok()
 }

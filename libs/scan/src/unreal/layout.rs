@@ -6,7 +6,7 @@ use std::path::Path;
 
 use bundlefarm_model::{AssetPath, AssetType};
 
-use crate::project::{holds_extension, locate};
+use crate::project::holds_extension;
 use crate::walk::FileEntry;
 
 /// How many names in a bare `Content` folder are looked at for a package.
@@ -71,7 +71,7 @@ pub(super) fn is_scanned(root: &Path, folder: &str, name: &str) -> bool {
             || is_any_of(extension, &["uproject", "uplugin"])
     } else {
         !is_any_of(name, &["Binaries", "Intermediate", "Saved", "Source", "ThirdParty"])
-            || !holds_extension(&locate(root, folder), &["uplugin"])
+            || !holds_extension(&root.join(folder), &["uplugin"])
     }
 }
 
