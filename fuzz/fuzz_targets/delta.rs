@@ -7,8 +7,11 @@ use std::sync::LazyLock;
 
 use bundlefarm_release::patch::apply;
 
-static BASE: LazyLock<PathBuf> =
-    LazyLock::new(|| bundlefarm_fuzz::write("base", &b"0123456789".repeat(1000)));
+/// It does not compress, so that real deltas from it pay and can serve as seeds.
+static BASE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let words = (0..2500_u32).flat_map(|n| n.wrapping_mul(2_654_435_761).to_le_bytes());
+    bundlefarm_fuzz::write("base", &Vec::from_iter(words))
+});
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let patch = bundlefarm_fuzz::write("patch", data);

@@ -3,5 +3,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    bundlefarm_fuzz::scan(&[("a.res", data), ("project.godot", b"config_version=5\n")]);
+    bundlefarm_fuzz::scan("game", &[("a.res", data), ("project.godot", b"config_version=5\n")]);
 });

@@ -1,11 +1,8 @@
-//! A Unity asset, binary or YAML, and a meta.
+//! A Unity asset, binary or YAML, a meta and a UI document.
 
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    bundlefarm_fuzz::scan(&[
-        ("Assets/a.asset", data),
-        ("Assets/b.prefab", data),
-        ("Assets/a.asset.meta", data),
-    ]);
+    let names = ["Assets/a.asset", "Assets/a.asset.meta", "Assets/b.prefab", "Assets/c.uxml"];
+    bundlefarm_fuzz::scan("game", &names.map(|name| (name, data)));
 });

@@ -3,9 +3,10 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    bundlefarm_fuzz::scan(&[
+    let files = [
         ("Config/DefaultGame.ini", data),
         ("Config/DefaultEngine.ini", data),
         ("Game.uproject", b""),
-    ]);
+    ];
+    bundlefarm_fuzz::scan("game", &files);
 });

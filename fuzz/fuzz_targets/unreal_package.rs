@@ -3,9 +3,11 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    bundlefarm_fuzz::scan(&[
-        ("Content/A.uasset", data),
-        ("Saved/Cooked/default/Game/Content/A.uasset", data),
-        ("Game.uproject", b""),
-    ]);
+    // Apart, since a cooked package is refused as an editor's, and that ends the scan.
+    for (project, folder) in
+        [("editor", "Content"), ("cooked", "Saved/Cooked/default/Game/Content")]
+    {
+        let package = format!("{folder}/A.uasset");
+        bundlefarm_fuzz::scan(project, &[(&package, data), ("Game.uproject", b"")]);
+    }
 });

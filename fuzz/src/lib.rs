@@ -21,12 +21,12 @@ pub fn write(name: &str, content: &[u8]) -> PathBuf {
     file
 }
 
-/// Scans a project of these files. A target must name the same ones on every call.
-pub fn scan(files: &[(&str, &[u8])]) {
+/// Scans a project of these files. Every call for one `project` must name the same ones.
+pub fn scan(project: &str, files: &[(&str, &[u8])]) {
     for (name, content) in files {
-        write(name, content);
+        write(&format!("{project}/{name}"), content);
     }
-    let _ = bundlefarm_scan::scan(FOLDER.path(), &ScanOptions::default());
+    let _ = bundlefarm_scan::scan(&FOLDER.path().join(project), &ScanOptions::default());
 }
 
 /// Reads every entry of a bundle.
