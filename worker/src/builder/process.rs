@@ -46,7 +46,7 @@ pub(super) fn run(
     stop: &CancellationToken,
 ) -> io::Result<(Ending, String)> {
     let mut log = tempfile::tempfile_in(job_file.parent().unwrap_or(project))?;
-    let mut command = command(&builder.command, conditions);
+    let mut command = command(&builder.command, project, conditions);
     command.current_dir(project).env_clear();
     for name in ALWAYS_PASSED.iter().copied().chain(builder.env.iter().map(String::as_str)) {
         command.envs(std::env::var_os(name).map(|value| (name, value)));
@@ -84,16 +84,19 @@ fn read_log(log: &mut std::fs::File) -> io::Result<String> {
 
 /// The shell only sets the umask. The command reaches it as arguments, never as code.
 #[cfg(unix)]
-fn command(words: &[String], conditions: &Conditions) -> Command {
+fn command(words: &[String], _: &Path, conditions: &Conditions) -> Command {
     let mut command = Command::new("/bin/sh");
     let script = format!("umask {:03o} && exec \"$@\"", conditions.umask());
     command.args(["-c", &script, "builder"]).args(words);
     command
 }
 
+/// Windows would look for `tools\build.cmd` from the worker's own folder.
 #[cfg(not(unix))]
-fn command(words: &[String], _: &Conditions) -> Command {
-    let mut command = Command::new(words.first().map_or("", String::as_str));
+fn command(words: &[String], project: &Path, _: &Conditions) -> Command {
+    let program = words.first().map_or("", String::as_str);
+    let is_path = program.contains(['/', '\\']);
+    let mut command = Command::new(if is_path { project.join(program) } else { program.into() });
     command.args(words.iter().skip(1));
     command
 }
