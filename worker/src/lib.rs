@@ -22,10 +22,11 @@ pub use cache::SourceCache;
 pub use error::WorkerError;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use tonic::Status;
 use tracing::Instrument;
 
 use crate::builder::Workspaces;
-use crate::session::{HeldTask, Session};
+use crate::session::{Held, HeldTask, Session};
 
 #[derive(Debug, Clone)]
 pub struct WorkerOptions {
@@ -105,19 +106,35 @@ impl Worker {
         outcome
     }
 
+    /// A shard's report travels while the next is claimed and written.
     async fn lane(self: Arc<Self>) -> Result<(), WorkerError> {
+        let mut written = None;
         loop {
-            let shard = self.session.claim(None).await?;
-            let project = ProjectId(shard.project_id);
-            let span = span_of(&shard.tasks);
-            let held = self.session.hold(shard.tasks);
-            // An upload that hangs must not keep the lane once its tasks have gone to others.
-            let results = tokio::select! {
-                results = write::run(&self, project, &held.tasks).instrument(span) => results,
-                () = HeldTask::all_ended(&held.tasks) => continue,
+            let reporting = async {
+                match written.take() {
+                    Some((project, _held, results)) => {
+                        self.session.complete(project, results, None).await
+                    }
+                    None => Ok(()),
+                }
             };
-            self.session.complete(project, results, None).await?;
+            ((), written) = tokio::try_join!(reporting, self.write_a_shard())?;
         }
+    }
+
+    /// `None` if its tasks have gone to others: an upload that hangs must not keep the lane.
+    async fn write_a_shard(
+        self: &Arc<Self>,
+    ) -> Result<Option<(ProjectId, Held<'_>, Vec<v1::TaskResult>)>, Status> {
+        let shard = self.session.claim(None).await?;
+        let project = ProjectId(shard.project_id);
+        let span = span_of(&shard.tasks);
+        let held = self.session.hold(shard.tasks);
+        let results = tokio::select! {
+            results = write::run(self, project, &held.tasks).instrument(span) => results,
+            () = HeldTask::all_ended(&held.tasks) => return Ok(None),
+        };
+        Ok(Some((project, held, results)))
     }
 
     /// An engine takes the whole machine, so there is one of these.
