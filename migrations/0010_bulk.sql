@@ -1,5 +1,8 @@
 -- Cheaper forms of what every build writes or reads in bulk. The views keep their columns.
 
+-- In the order that intake takes them, so that no submission under way loses its edges.
+LOCK TABLE segments, edges;
+
 -- A row for each asset and kind of edge, which takes a tenth of the room of a row for each edge.
 CREATE TABLE edge_lists (
     edge_set_id bigint NOT NULL,

@@ -118,3 +118,25 @@ fn a_sample_includes_cache_hits_and_verify_does_the_rest() {
     let refused = sandbox.run(&["build", "game", "--verify", "sample:101"]).exits(2);
     assert!(refused.stderr.contains("sample:N"));
 }
+
+#[test]
+fn a_bundle_whose_verifier_is_revoked_during_an_upload_is_verified_again() {
+    let cluster = Cluster::new();
+    let _workers = ["one", "two"].map(|name| cluster.worker(name));
+    cluster.write("game/old/file", "verified before");
+    let first = cluster.json(&["build", "game"]);
+    cluster.write("game/new/file", "the source that is on its way");
+
+    let link = Link::to(&[&cluster.url]);
+    link.set(Flow::Until("on its way"));
+    let build = cluster.sandbox.start(&["build", "game", "--json", "--server", &link.url]);
+    link.wait_until_stalled();
+    cluster.json(&["workers", "revoke", bundle(&first, "old")["verified_by"].as_str().unwrap()]);
+    link.set(Flow::Open);
+
+    let build = build.finish().exits(0).json();
+    assert_eq!(
+        (rebuilt(&build), &bundle(&build, "old")["verdict"]),
+        (vec!["new"], &"reproducible".into())
+    );
+}

@@ -118,9 +118,6 @@ pub(super) async fn store(
         NewRow {
             layout: survey.layouts.get(layout).copied().unwrap_or_else(|| layouts[layout]),
             action: known.map_or_else(|| actions[key], |known| known.id),
-            verified_run: known
-                .filter(|known| known.is_verified)
-                .and_then(|known| known.cached_run),
             slot: row.slot as i32,
             level: row.level as i32,
             cost: *cost,

@@ -1,6 +1,6 @@
 //! Creating a build: what the cache holds is built at once, and the rest is queued.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use bundlefarm_model::{BuildId, BundleState, Digest, Platform, ProjectId, VerifyMode};
 use sqlx::PgPool;
@@ -32,8 +32,6 @@ pub(crate) struct NewRow {
     pub slot: i32,
     pub level: i32,
     pub cost: u64,
-    /// A run of the action that was cached and verified when the submission began.
-    pub verified_run: Option<i64>,
     /// Positions in the same build.
     pub waits_for: Vec<usize>,
 }
@@ -125,27 +123,21 @@ fn sample(rows: &mut [Row<'_>], percent: u8, build: BuildId) {
 }
 
 async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild<'_>) -> Result<Vec<Row<'a>>> {
-    let cached =
-        sqlx::query_as("SELECT id, run_id FROM actions WHERE id = ANY($1) AND run_id IS NOT NULL");
-    let cached =
-        cached.bind(column(&build.rows, |row| row.action)).fetch_all(&mut *change.db).await?;
-    let cached: HashMap<i64, i64> = cached.into_iter().collect();
-    let is_in_doubt = |row: &&NewRow| {
-        build.verify == VerifyMode::Changed
-            && cached.get(&row.action).is_some_and(|&run| Some(run) != row.verified_run)
-    };
-    let unverified = sqlx::query_scalar(concat!(
-        "SELECT id FROM actions a WHERE id = ANY($1) AND NOT ",
-        is_verified!("a.id", "a.run_id")
+    // Asked again under the lock, since a worker may have been revoked during the upload.
+    let cached = sqlx::query_as(concat!(
+        "SELECT id, run_id, ",
+        is_verified!("a.id", "a.run_id"),
+        " FROM actions a WHERE id = ANY($1) AND run_id IS NOT NULL"
     ));
-    let in_doubt: Vec<_> = build.rows.iter().filter(is_in_doubt).map(|row| row.action).collect();
-    let unverified: HashSet<i64> =
-        HashSet::from_iter(unverified.bind(in_doubt).fetch_all(&mut *change.db).await?);
+    let cached: Vec<(i64, i64, bool)> =
+        cached.bind(column(&build.rows, |row| row.action)).fetch_all(&mut *change.db).await?;
+    let cached: HashMap<_, _> =
+        cached.into_iter().map(|(action, run, is_verified)| (action, (run, is_verified))).collect();
 
     let row = |(position, new): (i32, &'a NewRow)| {
-        let cached_run = cached.get(&new.action).copied();
+        let (cached_run, is_verified) = cached.get(&new.action).copied().unzip();
         let verify = match build.verify {
-            VerifyMode::Changed => cached_run.is_none() || unverified.contains(&new.action),
+            VerifyMode::Changed => is_verified != Some(true),
             VerifyMode::All => true,
             VerifyMode::Off | VerifyMode::Sample(_) => false,
         };
