@@ -40,7 +40,7 @@ async fn examine_workers(pool: &PgPool) -> Result<Result<String, String>> {
     let (workers, unoffered): (i64, Option<String>) = sqlx::query_as(
         "SELECT (SELECT count(*) FROM workers WHERE live_until > now()), string_agg(tools[1], ', ')
          FROM (SELECT DISTINCT tools FROM tasks WHERE state = 'ready') t
-         WHERE NOT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND w.offers && t.tools)",
+         WHERE NOT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND NOT w.draining AND w.offers && t.tools)",
     )
     .fetch_one(pool)
     .await?;

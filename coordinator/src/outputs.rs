@@ -56,7 +56,7 @@ pub(crate) async fn await_copy(
     loop {
         let found: Option<(Option<String>, i64, bool, Option<bool>)> = sqlx::query_as(
             "SELECT o.object, o.size, o.collected, CASE WHEN o.object IS NULL THEN (
-                 SELECT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND w.offers && t.tools)
+                 SELECT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND NOT w.draining AND w.offers && t.tools)
                  FROM runs r JOIN tasks t ON t.action_id = r.action_id
                  WHERE r.id = o.run_id AND t.kind = 'build' AND t.live
              ) END AS has_worker

@@ -35,6 +35,18 @@ fn a_download_rebuilds_lost_bundles() {
 }
 
 #[test]
+fn nobody_waits_for_a_rebuild_that_only_drained_workers_could_do() {
+    let cluster = Cluster::new();
+    let _worker = cluster.worker("one");
+    cluster.write("game/a/file", "x");
+    cluster.json(&["build", "game"]);
+    cluster.json(&["workers", "drain", "one"]);
+    fs::remove_dir_all(cluster.path("store/projects/1/outputs")).unwrap();
+    cluster.run(&["download", "1", "out"]).fails(1, &["lost"]);
+    assert!(cluster.run(&["doctor"]).exits(1).stdout.contains("no worker offers"));
+}
+
+#[test]
 fn a_build_heals_a_store_that_lost_everything() {
     let sandbox = built();
     spoil(&sandbox, "outputs");

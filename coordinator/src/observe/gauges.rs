@@ -27,7 +27,7 @@ const MEASURES: &[Measure] = &[
         help: "Ready tasks that no connected worker has the tool for",
         query: "SELECT coalesce(sum(tasks), 0)::int8
                 FROM (SELECT tools, count(*) AS tasks FROM tasks WHERE state = 'ready' GROUP BY 1) t
-                WHERE NOT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND w.offers && t.tools)",
+                WHERE NOT EXISTS (SELECT FROM workers w WHERE w.live_until > now() AND NOT w.draining AND w.offers && t.tools)",
     },
     Measure {
         name: "workers",
