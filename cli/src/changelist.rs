@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bundlefarm_model::{Asset, AssetPath, BuildId, ConfigError, FileRole, Graph};
+use bundlefarm_plan::fold;
 use bundlefarm_proto::{required, v1};
 use bundlefarm_scan::KnownFiles;
 
 use crate::client::Client;
 use crate::failure::{Failure, Result};
+use crate::output;
 use crate::project::{Project, read};
 
 #[derive(Debug, clap::Args)]
@@ -36,7 +38,7 @@ impl ChangelistArgs {
         connect: impl Future<Output = Result<Client>>,
     ) -> Result<Option<Changelist>> {
         let Some((from, file)) = self.from.zip(self.changes.clone()) else { return Ok(None) };
-        let listed = read(&file, |text| parse(text, &project.root))?;
+        let entries = read(&file, |text| parse(text, &project.root))?;
         let client = connect.await?;
         let owner = client.build(from).await?.project;
         if owner != project.name.as_str() {
@@ -54,19 +56,33 @@ impl ChangelistArgs {
             }
         }
         project.leave_out(&file);
+        if let Some(stray) = first_stray(&entries, &project.root, &base) {
+            let file = file.display();
+            output::remark(format_args!(
+                "warning: {file} lists {stray}, which is neither in the project nor in build {from}, \
+                 so every file is hashed; paths start in the project"
+            ));
+            return Ok(None);
+        }
+        let listed = entries.iter().map(|entry| fold(entry.path.as_str())).collect();
         let changelist = Changelist { from, file, listed, base };
         project.trust(changelist.unchanged());
         Ok(Some(changelist))
     }
 }
 
+struct Entry {
+    path: AssetPath,
+    is_removed: bool,
+}
+
 /// Takes bare paths, and the lines of `git diff --name-status`.
-fn parse(text: &str, root: &Path) -> Result<HashSet<String>, ConfigError> {
-    let (mut listed, root) = (HashSet::new(), root.to_string_lossy().replace('\\', "/") + "/");
-    for (line, entry) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-        let fields: Vec<_> = entry.trim().split('\t').collect();
-        for field in fields.iter().skip(usize::from(fields.len() > 1)) {
-            let path = field.trim().trim_matches('"').replace('\\', "/");
+fn parse(text: &str, root: &Path) -> Result<Vec<Entry>, ConfigError> {
+    let (mut entries, root) = (Vec::new(), root.to_string_lossy().replace('\\', "/") + "/");
+    for (line, entry) in (1..).zip(text.lines()) {
+        let (status, fields) = entry.trim().split_once('\t').unwrap_or(("", entry));
+        for (position, field) in fields.split('\t').enumerate() {
+            let path = unquoted(field.trim());
             let path = path.strip_prefix(&root).unwrap_or(&path);
             let path = path.trim_start_matches("./").trim_end_matches('/');
             if !path.is_empty() && !path.starts_with('#') {
@@ -74,19 +90,43 @@ fn parse(text: &str, root: &Path) -> Result<HashSet<String>, ConfigError> {
                     line,
                     problem: format!("{error}; paths start in the project"),
                 };
-                listed.insert(AssetPath::new(path).map_err(wrong)?.as_str().to_lowercase());
+                let is_removed = position == 0 && status.starts_with(['D', 'R']);
+                entries.push(Entry { path: AssetPath::new(path).map_err(wrong)?, is_removed });
             }
         }
     }
-    Ok(listed)
+    Ok(entries)
+}
+
+/// Git puts a name that is not ASCII in quotes and escapes it. Windows only quotes.
+fn unquoted(field: &str) -> String {
+    let from_git = gix_quote::ansi_c::undo(field.into()).ok();
+    let from_git = from_git.and_then(|(name, _)| AssetPath::new(str::from_utf8(&name).ok()?).ok());
+    from_git.map_or_else(|| field.trim_matches('"').replace('\\', "/"), |path| path.to_string())
+}
+
+/// The path and each of its folders.
+fn with_folders(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(slash, _)| &path[..slash]).chain([path])
+}
+
+/// An entry that names nothing may be a misspelt edit, which would be a stale cache hit.
+fn first_stray<'a>(entries: &'a [Entry], root: &Path, base: &[Asset]) -> Option<&'a AssetPath> {
+    let paths = entries.iter().filter(|entry| !entry.is_removed).map(|entry| &entry.path);
+    let absent = paths.filter(|path| !root.join(path.as_str()).exists());
+    let mut strays: HashMap<_, _> = absent.map(|path| (fold(path.as_str()), path)).collect();
+    for file in base.iter().flat_map(|asset| &asset.files) {
+        for path in with_folders(&fold(file.path.as_str())) {
+            strays.remove(path);
+        }
+    }
+    strays.into_values().min()
 }
 
 impl Changelist {
     /// A folder stands for all that is in it.
     fn lists(&self, path: &AssetPath) -> bool {
-        let path = path.as_str().to_lowercase();
-        let folders = path.match_indices('/').map(|(slash, _)| &path[..slash]);
-        folders.chain([path.as_str()]).any(|path| self.listed.contains(path))
+        with_folders(&fold(path.as_str())).any(|path| self.listed.contains(path))
     }
 
     /// Cooked and imported files are in no changelist, so they are always read.

@@ -5,7 +5,6 @@ use bundlefarm_model::{Config, WorkerName};
 use bundlefarm_proto::Connection;
 use bundlefarm_store::Store;
 use bundlefarm_worker::{Builders, SourceCache, Worker, WorkerOptions};
-use bytesize::ByteSize;
 use tokio_util::sync::CancellationToken;
 
 use super::Global;
@@ -34,7 +33,7 @@ pub struct Args {
     config: Option<PathBuf>,
     /// Disk to keep fetched sources on [default: 10 GiB, or 0 with a file:// store]
     #[arg(long, value_name = "SIZE", env = "BUNDLEFARM_CACHE_SIZE")]
-    cache_size: Option<ByteSize>,
+    cache_size: Option<bundlefarm_model::Size>,
 }
 
 impl Args {

@@ -55,7 +55,7 @@ pub struct GateArgs {
     #[arg(long, value_name = "BUILD")]
     baseline: Option<String>,
     /// Fail if added and changed bundles come to more than this, such as 20MiB
-    #[arg(long, value_name = "SIZE", requires = "baseline", value_parser = size)]
+    #[arg(long, value_name = "SIZE", requires = "baseline")]
     max_patch_size: Option<Size>,
     /// Write a JUnit report with a test for each bundle
     #[arg(long, value_name = "FILE")]
@@ -63,10 +63,6 @@ pub struct GateArgs {
     /// Write a summary in Markdown, for a pull request
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
-}
-
-fn size(text: &str) -> serde_json::Result<Size> {
-    serde_json::from_value(text.into())
 }
 
 impl GateArgs {

@@ -42,6 +42,30 @@ fn a_changelist_gives_the_bytes_of_a_full_scan_without_hashing_the_rest() {
 }
 
 #[test]
+fn a_listed_edit_is_built_however_its_path_is_spelt() {
+    let sandbox = Sandbox::with_database();
+    let film = |ending| [noise(1, MIB - 8), noise(ending, 8)].concat();
+    sandbox.write("game/art/café.bin", film(0));
+    let mut last = sandbox.json(&["build", "game"]);
+    let lists = [
+        ("M\t\"art/caf\\303\\251.bin\"\nD\tnotes.md\n", false),
+        ("\"art\\café.bin\"\n", false),
+        ("ART/cafe\u{301}.bin\n", false),
+        ("M\tgame/art/café.bin\n", true),
+        ("M  art/café.bin\n", true),
+    ];
+    for (ending, (list, is_stray)) in (1..).zip(lists) {
+        sandbox.write("game/art/café.bin", film(ending));
+        sandbox.write("changes", list);
+        let line = format!("build game --from {} --changes changes --out out --json", id_of(&last));
+        let outcome = sandbox.line(&line).exits(0);
+        assert_eq!(outcome.stderr.contains("every file is hashed"), is_stray, "{list}");
+        assert_zips_match(&sandbox.path("game"), &sandbox.path("out"));
+        last = outcome.json();
+    }
+}
+
+#[test]
 fn a_fresh_checkout_uploads_nothing_that_the_farm_has() {
     let sandbox = Sandbox::with_database();
     sandbox.copy_example("one/game");

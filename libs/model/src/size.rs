@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use crate::InvalidValue;
+
 /// A number of bytes. The configuration may give it with a unit, as in `"20 MiB"`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Size(pub u64);
@@ -11,6 +13,16 @@ pub struct Size(pub u64);
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&bytesize::ByteSize(self.0).display().iec().to_string())
+    }
+}
+
+impl std::str::FromStr for Size {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let wrong =
+            |_| InvalidValue::new("size", text, "is neither bytes nor a size such as 20MiB");
+        text.trim().parse().map(|size: bytesize::ByteSize| Self(size.0)).map_err(wrong)
     }
 }
 
@@ -39,7 +51,6 @@ impl de::Visitor<'_> for SizeVisitor {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Size, E> {
-        let wrong = |_| E::invalid_value(de::Unexpected::Str(text), &self);
-        text.trim().parse().map(|size: bytesize::ByteSize| Size(size.0)).map_err(wrong)
+        text.parse().map_err(|_| E::invalid_value(de::Unexpected::Str(text), &self))
     }
 }

@@ -39,6 +39,7 @@ pub use error::PlanError;
 pub use export::{Diagram, Notation};
 pub use layout::bundle_size;
 pub use lint::lint;
+pub use matcher::fold;
 pub use output::actions;
 pub use owners::{Owner, owners};
 pub use planner::plan;

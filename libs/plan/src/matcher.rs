@@ -8,7 +8,7 @@ use globset::{Candidate, GlobBuilder, GlobSet};
 use unicode_normalization::UnicodeNormalization;
 
 /// The form in which names are compared: checkouts differ in letter case and Unicode form.
-pub(crate) fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {
