@@ -11,6 +11,12 @@ word_enum!(Engine, "engine", {
     Files = "files",
 });
 
+/// Unity imports a folder with such a name as one native plug-in, and writes no metas inside it.
+pub fn is_unity_plugin(folder_name: &[u8]) -> bool {
+    let endings = [".androidlib", ".bundle", ".framework", ".plugin", ".xcframework"];
+    endings.iter().any(|ending| folder_name.ends_with(ending.as_bytes()))
+}
+
 /// Project-wide findings of a scan that planning and linting use. Stored as JSON.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bundlefarm_model::{
-    Asset, AssetPath, AssetType, Engine, FileRole, LineEnds, LintCode, Reference,
+    Asset, AssetType, Engine, FileRole, LineEnds, LintCode, Reference, is_unity_plugin,
 };
 use foldhash::{HashMap, HashSet};
 
@@ -117,7 +117,7 @@ fn metas(linter: &mut Linter<'_>) {
     let mut orphans: BTreeMap<_, _> = orphans.map(|meta| (fold(meta.as_str()), meta)).collect();
     for asset in linter.graph.assets() {
         if asset.files_of(FileRole::Sidecar).next().is_some()
-            || is_inside_plugin(&asset.path)
+            || asset.path.folder().split('/').any(|name| is_unity_plugin(name.as_bytes()))
             || is_builder_input(asset)
         {
             continue;
@@ -133,10 +133,4 @@ fn metas(linter: &mut Linter<'_>) {
         let fix = "delete the .meta, or commit its asset (Git leaves out empty folders)";
         linter.report(LintCode::OrphanMeta, meta, "belongs to no file or folder", fix);
     }
-}
-
-/// Unity imports such a folder as one asset, and writes no metas inside it.
-fn is_inside_plugin(path: &AssetPath) -> bool {
-    let suffixes = [".bundle", ".framework", ".xcframework", ".androidlib", ".plugin"];
-    path.folder().split('/').any(|name| suffixes.iter().any(|suffix| name.ends_with(suffix)))
 }

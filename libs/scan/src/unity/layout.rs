@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bundlefarm_model::{AssetPath, AssetType};
+use bundlefarm_model::{AssetPath, AssetType, is_unity_plugin};
 
 use crate::media;
 
@@ -65,10 +65,8 @@ fn folder_names(path: &AssetPath) -> impl Iterator<Item = &[u8]> {
 pub(super) fn ships(path: &AssetPath, extension: &str) -> bool {
     const EDITOR_FOLDERS: [&str; 3] =
         ["Assets/Editor Default Resources", "Assets/Gizmos", "Assets/AddressableAssetsData"];
-    const NATIVE_PLUGINS: [&[u8]; 4] = [b".framework", b".xcframework", b".androidlib", b".bundle"];
-    let holds_no_content = |name: &[u8]| {
-        name.eq_ignore_ascii_case(b"Editor") || NATIVE_PLUGINS.iter().any(|end| name.ends_with(end))
-    };
+    let holds_no_content =
+        |name: &[u8]| name.eq_ignore_ascii_case(b"Editor") || is_unity_plugin(name);
     let is_package_manifest = path.as_str().strip_suffix("/package.json").is_some_and(|folder| {
         folder.strip_prefix("Packages/").is_some_and(|name| !name.contains('/'))
     });

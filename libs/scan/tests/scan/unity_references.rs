@@ -167,6 +167,7 @@ fn code_and_editor_files_do_not_ship() {
         "Gizmos/a.png",
         "Editor Default Resources/a.png",
         "Plugins/Ads.framework/a.png",
+        "Plugins/Voice.plugin/Contents/a.png",
     ];
     shipped.iter().chain(&kept_back).for_each(|name| project.asset(name, ""));
     let scan = project.scan();
