@@ -18,36 +18,46 @@ checked_string!(
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Builder {
-    /// From a project, only the local farm takes this and the other keys on how it is run.
+    /// The program and its arguments. No shell is involved unless you name one.
     pub command: Vec<String>,
+    /// Keyed, and only a worker with the same takes the task. A worker's `os` and `arch` default to
+    /// its own.
     pub version: String,
     pub os: Option<Os>,
     pub arch: Option<Arch>,
 
-    /// It makes every bundle that no group gives another builder or a format.
+    /// With `true`, it makes every bundle that no group gives another builder or a format.
     pub default: bool,
+    /// Patterns of files that every bundle needs. Their content is keyed.
     pub inputs: Vec<Glob>,
-    /// Laid out but not keyed.
+    /// Patterns of files that are [laid out but not keyed](builders.md#support-files).
     pub support: Vec<Glob>,
+    /// `inputs` (the default), or `project` for every file, so that an engine does not evict its
+    /// import cache. Not keyed.
     pub lay_out: LayOut,
+    /// A table that is keyed, and passed on in the job.
     pub options: BTreeMap<String, serde_json::Value>,
+    /// Of the bundles' files; `bundle` by default. Keyed.
     pub extension: Option<Extension>,
-    /// Makes this a whole-project builder, whose bundles are whatever it leaves in this folder.
+    /// The folder in which a [whole-project builder](builders.md#whole-project-builders) leaves its
+    /// bundles. Keyed.
     pub outputs: Option<Folder>,
 
     /// Folders that survive between launches.
     pub keep: Vec<Folder>,
-    /// Folders that are wiped before a verification.
+    /// Folders inside those that are wiped before each verification.
     pub output_caches: Vec<Folder>,
-    /// Variables that pass from the worker's environment to the command.
+    /// Variables that pass from the worker's environment, besides `PATH` and `HOME`.
     pub env: Vec<String>,
+    /// For one launch, such as `"90m"`; 4 hours by default. The whole process group is then killed.
     #[serde(skip_serializing_if = "is_default")]
     pub deadline: Deadline,
-    /// Exit codes that spend no attempt.
+    /// Exit codes that spend no attempt. The worker rests 1 s, then twice as long each time, up to
+    /// a minute.
     pub try_later: Vec<i32>,
-    /// Launches at once on the whole farm.
+    /// Launches at once on the whole farm. The lowest that a live worker states holds.
     pub seats: Option<std::num::NonZeroU16>,
-    /// Those that a worker builds for; all if empty.
+    /// Those that a worker builds for; all by default.
     pub platforms: Vec<Platform>,
 }
 

@@ -1,4 +1,4 @@
-//! `bundlefarm.toml`.
+//! `bundlefarm.toml`. The comments on its keys, in every module, make `docs/configuration.md`.
 
 use std::collections::BTreeMap;
 
@@ -9,18 +9,27 @@ use crate::{Engine, Glob, Group, LintConfig, Platform, ProjectName, Size, is_def
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// The project on the farm; by default, the folder's name. It never reaches a bundle or
+    /// `manifest.json`.
     pub name: Option<ProjectName>,
+    /// `unity`, `unreal`, `godot` or `files`; detected by default.
     pub engine: Option<Engine>,
+    /// `zip`, `pak`, `pck` or `unityfs`; by default, the engine's.
     pub format: Option<Format>,
+    /// The first is the default. `zip`: `deflate`, `zstd`, `none`. `pak`: `deflate`, `none`. `pck`:
+    /// `none`. `unityfs`: `lz4`, `none`.
     pub compression: Option<Compression>,
+    /// What several bundles need goes into one shared bundle (`extract`), or into each of them
+    /// (`duplicate`). The default is `extract`, but `duplicate` under an engine's own rules.
     #[serde(skip_serializing_if = "is_default")]
     pub shared: Option<Sharing>,
     /// A shared bundle that would be smaller is duplicated into its users instead.
     #[serde(skip_serializing_if = "is_default")]
     pub min_shared_size: Option<Size>,
-    /// A bundle whose files add up to more is split.
+    /// A larger bundle is [split](planning.md#splits).
     #[serde(skip_serializing_if = "is_default")]
     pub max_size: Option<Size>,
+    /// Tables, each described below.
     #[serde(rename = "group", skip_serializing_if = "is_default")]
     pub groups: Vec<Group>,
     #[serde(rename = "unit", skip_serializing_if = "is_default")]
@@ -37,6 +46,7 @@ pub struct Config {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ConfigOverride {
+    /// As at the top level.
     pub format: Option<Format>,
     pub compression: Option<Compression>,
     pub shared: Option<Sharing>,
@@ -48,6 +58,7 @@ pub struct ConfigOverride {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Unit {
+    /// Patterns of bundle names, whichever rule made them.
     pub bundles: Vec<Glob>,
 }
 

@@ -13,32 +13,46 @@ checked_string!(GroupName, "group name", |text| check_text(text, 255));
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Group {
+    /// Required and unique. It starts the names of the group's bundles.
     pub name: GroupName,
+    /// [Patterns](#patterns) of the assets that the group claims. A group needs this, `list` or
+    /// both.
     #[serde(default, skip_serializing_if = "is_default")]
     pub include: Vec<Glob>,
-    /// A file, relative to the configuration, with more to include.
+    /// A [list file](#list-files) with more to include, relative to the configuration file.
     #[serde(default, skip_serializing_if = "is_default")]
     pub list: Option<String>,
+    /// Patterns that the group does not claim. Such an asset can still be pulled in.
     #[serde(default, skip_serializing_if = "is_default")]
     pub exclude: Vec<Glob>,
+    /// `together` (the default) makes `<group>`; `separately`, `<group>/<asset path>`; `by-folder`,
+    /// `<group>/<folder>`; `by-type`, `<group>/<type>`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pack: Pack,
+    /// Of several groups that match an asset, the highest claims it; 0 by default. A tie is an
+    /// error.
     #[serde(default, skip_serializing_if = "is_default")]
     pub priority: i64,
+    /// `install` (the default), `background` or `on-demand`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub delivery: Delivery,
+    /// A number, 0 by default, or `"auto"` for an [id per bundle](planning.md#chunks-and-the-lock).
     #[serde(default, skip_serializing_if = "is_default")]
     pub chunk: ChunkRule,
+    /// A group. What it or its ancestors hold is not repeated in this one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parent: Option<GroupName>,
+    /// The name of a builder that makes the bundles instead of a format.
     #[serde(default, skip_serializing_if = "is_default")]
     pub builder: Option<crate::BuilderName>,
+    /// For this group's bundles. Shared bundles keep the top-level values.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_size: Option<Size>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub format: Option<Format>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub compression: Option<Compression>,
+    /// Other values for a [platform](#platforms).
     #[serde(default, skip_serializing_if = "is_default")]
     pub platform: BTreeMap<Platform, GroupOverride>,
 }
@@ -49,6 +63,7 @@ pub struct Group {
 pub struct GroupOverride {
     /// With `false`, the group claims nothing on this platform.
     pub enabled: Option<bool>,
+    /// As in the group.
     pub include: Option<Vec<Glob>>,
     pub list: Option<String>,
     pub exclude: Option<Vec<Glob>>,

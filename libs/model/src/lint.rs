@@ -48,9 +48,13 @@ word_enum!(
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LintConfig {
+    /// A bundle under this size is tiny; 16 KiB by default.
     pub tiny_size: Option<Size>,
+    /// This many tiny bundles are a swarm; 20 by default.
     pub tiny_count: Option<usize>,
+    /// For each code, `error`, `warn`, `note` or `allow`.
     pub level: BTreeMap<LintCode, LintLevel>,
+    /// Arrays of tables, described below.
     pub ignore: Vec<LintIgnore>,
     pub budget: Vec<Budget>,
     pub outfit: Vec<Outfit>,
@@ -59,8 +63,9 @@ pub struct LintConfig {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LintIgnore {
+    /// Findings whose path or bundle name matches one of these patterns are dropped.
     pub paths: Vec<Glob>,
-    /// Empty for all codes.
+    /// Only findings with these codes; all by default.
     #[serde(default)]
     pub codes: Vec<LintCode>,
 }
@@ -69,9 +74,12 @@ pub struct LintIgnore {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Budget {
+    /// Patterns of bundle names. The limit holds for each that matches.
     #[serde(default)]
     pub bundles: Vec<Glob>,
+    /// Or a chunk's number, or `"auto"` for each automatic chunk.
     pub chunk: Option<ChunkRule>,
+    /// The limit.
     pub max_size: Size,
 }
 
@@ -79,7 +87,9 @@ pub struct Budget {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Outfit {
+    /// A pattern of a base skeleton.
     pub skeleton: Glob,
+    /// Patterns of the skinned parts that must fit it.
     pub parts: Vec<Glob>,
 }
 

@@ -43,6 +43,18 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) {
     std::fs::write(path, content).unwrap();
 }
 
+/// Compares a generated file of the repository with `text`, or with `BLESS` set, rewrites it.
+#[track_caller]
+pub fn assert_generated(file: &str, text: &str) {
+    let path = repository().join(file);
+    if std::env::var_os("BLESS").is_some() {
+        write(&path, text);
+    }
+    let kept = std::fs::read_to_string(path).unwrap();
+    let first = kept.lines().zip(text.lines()).find(|(kept, made)| kept != made);
+    assert!(kept == text, "{file} is out of date at {first:?}; run this test with BLESS=1");
+}
+
 /// By path relative to the folder.
 pub fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let (mut files, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);

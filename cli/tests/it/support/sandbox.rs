@@ -113,6 +113,22 @@ impl Sandbox {
         self.run(&[arguments, &["--json"]].concat()).exits(0).json()
     }
 
+    /// Each command with its `--help`, and then its subcommands.
+    pub fn help_pages(&self) -> Vec<(String, String)> {
+        let (mut pages, mut pending) = (Vec::new(), vec!["bundlefarm".to_owned()]);
+        while let Some(command) = pending.pop() {
+            let arguments = Vec::from_iter(command.split(' ').skip(1).chain(["--help"]));
+            let help = self.run(&arguments).exits(0).stdout;
+            let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+            let listed = listed.take_while(|line| !line.is_empty());
+            let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+            let names = Vec::from_iter(names.filter(|name| !["", "help"].contains(name)));
+            pending.extend(names.iter().rev().map(|name| format!("{command} {name}")));
+            pages.push((command, help));
+        }
+        pages
+    }
+
     /// The local farm's `endpoint.json`.
     pub fn endpoint(&self) -> Option<Value> {
         serde_json::from_slice(&std::fs::read(self.path("home/farm/endpoint.json")).ok()?).ok()
