@@ -1,18 +1,17 @@
 //! Comparing a verification's outputs with the first. Blocks.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::Write;
 use std::path::Path;
 
 use bundlefarm_model::{BundleDiff, Digest, LikelyCause, ProjectId, Variation};
 use bundlefarm_proto::v1;
 use bundlefarm_store::Location;
-use futures::StreamExt;
 use tempfile::NamedTempFile;
 use tokio::runtime::Handle;
 
 use crate::Worker;
 use crate::error::TaskError;
+use crate::output::fetch_output;
 
 /// Which of an action's bundles an output belongs to. Its file name may hold a hash, so it is not that.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,11 +124,5 @@ fn download(worker: &Worker, output: &v1::Output) -> Result<NamedTempFile, TaskE
     let (object, content) =
         output.object.as_deref().zip(output.content.as_ref()).ok_or(TaskError::NoCopy)?;
     let digest = Digest::try_from(content.digest.as_slice()).map_err(|_| TaskError::NoCopy)?;
-    let location = Location { object: object.into(), offset: 0, size: content.size, digest };
-    let (mut pieces, mut file) =
-        (worker.store.read(location), NamedTempFile::new_in(&worker.options.scratch)?);
-    while let Some(piece) = Handle::current().block_on(pieces.next()) {
-        file.write_all(&piece?)?;
-    }
-    Ok(file)
+    fetch_output(worker, Location { object: object.into(), offset: 0, size: content.size, digest })
 }

@@ -1,14 +1,17 @@
-//! Hashing a finished bundle and making it durable.
+//! Hashing a finished bundle and making it durable, and fetching one again.
 
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, Write};
 
 use bundlefarm_model::{Digest, ProjectId};
 use bundlefarm_proto::v1;
-use bundlefarm_store::{ObjectKey, ObjectKind, Store, StoreError};
+use bundlefarm_store::{Location, ObjectKey, ObjectKind, Store, StoreError};
+use futures::StreamExt;
 use futures::future::{self, BoxFuture, FutureExt};
 use md5::{Digest as _, Md5};
+use tempfile::NamedTempFile;
 use tokio::runtime::Handle;
 
+use crate::Worker;
 use crate::error::TaskError;
 
 const PIECE_BYTES: u64 = 1 << 20;
@@ -59,4 +62,14 @@ pub(crate) fn store_output(
     let content =
         v1::Content { digest: digest.0.into(), md5: md5.finalize().to_vec(), size, crc: None };
     Ok(Stored { content, object: object.as_ref().map(ObjectKey::to_string), durable })
+}
+
+/// Blocks.
+pub(crate) fn fetch_output(worker: &Worker, at: Location) -> Result<NamedTempFile, TaskError> {
+    let mut pieces = worker.store.read(at);
+    let mut copy = NamedTempFile::new_in(&worker.options.scratch)?;
+    while let Some(piece) = Handle::current().block_on(pieces.next()) {
+        copy.write_all(&piece?)?;
+    }
+    Ok(copy)
 }

@@ -1,6 +1,5 @@
 //! Making the patches of releases.
 
-use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +15,7 @@ use tokio::task::spawn_blocking;
 use tonic::Status;
 
 use crate::error::TaskError;
-use crate::output::store_output;
+use crate::output::{fetch_output, store_output};
 use crate::{Worker, WorkerError};
 
 const BACKOFF: Duration = Duration::from_secs(1);
@@ -84,11 +83,5 @@ fn make(worker: &Worker, task: v1::PatchTask) -> Result<Option<v1::StoredFile>, 
 fn download(worker: &Worker, file: Option<v1::StoredFile>) -> Result<NamedTempFile, TaskError> {
     let v1::StoredFile { digest, size, object } = file.ok_or(TaskError::NoCopy)?;
     let digest = Digest::try_from(&digest[..]).map_err(Malformed::from)?;
-    let mut pieces =
-        worker.store.read(Location { object: object.as_str().into(), offset: 0, size, digest });
-    let mut copy = NamedTempFile::new_in(&worker.options.scratch)?;
-    while let Some(piece) = Handle::current().block_on(pieces.next()) {
-        copy.write_all(&piece?)?;
-    }
-    Ok(copy)
+    fetch_output(worker, Location { object: object.as_str().into(), offset: 0, size, digest })
 }

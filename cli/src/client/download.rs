@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bundlefarm_model::{AssetPath, Digest, Manifest, ManifestFile};
 use bundlefarm_proto::v1;
+use bundlefarm_release::durable::{digest_of_file, if_present};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::task::{block_in_place, spawn_blocking};
 use tonic::Code;
@@ -15,7 +16,6 @@ use crate::failure::{Exit, Failure, Result};
 use crate::progress::Progress;
 
 const AT_ONCE: usize = 8;
-const MANIFEST: &str = "manifest.json";
 const SUMS: &str = "MD5SUMS";
 /// The first failure retires a damaged copy; the next call gets another, or waits for a rebuild.
 const TRIES: usize = 3;
@@ -71,7 +71,7 @@ impl Client {
 
     /// Also a check that the folder is ours to fill.
     pub fn previous_manifest(folder: &Path) -> Result<Option<Manifest>> {
-        let file = folder.join(MANIFEST);
+        let file = folder.join(Manifest::FILE_NAME);
         match fs_err::read(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             text => serde_json::from_slice(&text?).map(Some).map_err(|_| {
@@ -140,7 +140,7 @@ impl Client {
 fn make_way(manifest: &mut Manifest) -> Result<()> {
     let taken: HashSet<_> = manifest.files().map(|file| file.file).collect();
     for ManifestFile { file, .. } in &mut manifest.other_files {
-        if [MANIFEST, SUMS].iter().any(|ours| ours.eq_ignore_ascii_case(file.as_str())) {
+        if [Manifest::FILE_NAME, SUMS].iter().any(|ours| ours.eq_ignore_ascii_case(file.as_str())) {
             while taken.contains(file) {
                 *file = AssetPath::new(&format!("{file}.original"))?;
             }
@@ -153,10 +153,7 @@ async fn holds(file: PathBuf, wanted: &ManifestFile) -> Result<bool> {
     if !file.metadata().is_ok_and(|found| found.is_file() && found.len() == wanted.size) {
         return Ok(false);
     }
-    let hashing = spawn_blocking(move || {
-        Ok::<_, Failure>(blake3::Hasher::new().update_reader(fs_err::File::open(file)?)?.finalize())
-    });
-    Ok(Digest::from(hashing.await??) == wanted.blake3)
+    Ok(spawn_blocking(move || digest_of_file(&file)).await?? == wanted.blake3)
 }
 
 /// Removes only what the previous manifest listed, and writes the new manifest last.
@@ -171,18 +168,16 @@ fn install(
     for stale in
         previous.iter().flat_map(Manifest::files).filter(|old| !current.contains(&old.file))
     {
-        match fs_err::remove_file(folder.join(stale.file.as_str())) {
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-            _ => {}
-        }
+        if_present(fs_err::remove_file(folder.join(stale.file.as_str())))?;
     }
     for (from, to) in moves {
         fs_err::create_dir_all(to.parent().unwrap_or(folder))?;
         fs_err::rename(from, to)?;
     }
-    for (name, text) in
-        [(SUMS, manifest.md5sums()), (MANIFEST, serde_json::to_string_pretty(manifest)? + "\n")]
-    {
+    for (name, text) in [
+        (SUMS, manifest.md5sums()),
+        (Manifest::FILE_NAME, serde_json::to_string_pretty(manifest)? + "\n"),
+    ] {
         fs_err::write(staging.join(name), text)?;
         fs_err::rename(staging.join(name), folder.join(name))?;
     }

@@ -1,19 +1,19 @@
 //! The client's side of an import.
 
 use std::collections::HashMap;
-use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use bundlefarm_model::{BuildId, Digest};
 use bundlefarm_proto::v1::import_request::Step as Say;
 use bundlefarm_proto::v1::import_response::Step as Answer;
-use bundlefarm_proto::{PAGE_BYTES, required, v1};
+use bundlefarm_proto::{required, v1};
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Status, Streaming};
 
 use super::submit::out_of_turn;
+use super::upload::pieces_of;
 use super::{Client, Uploaded};
 use crate::compare::explain;
 use crate::failure::{Failure, Result};
@@ -108,19 +108,11 @@ impl Conversation<'_> {
     }
 
     async fn upload(&mut self, file: &v1::ImportedFile, progress: &Progress) -> Result<()> {
-        let mut content = fs_err::File::open(self.folder.join(&file.path))?;
-        // An empty file is one empty piece.
-        for start in (0..file.size.max(1)).step_by(PAGE_BYTES) {
-            let mut data = vec![0; (file.size - start).min(PAGE_BYTES as u64) as usize];
-            match block_in_place(|| content.read_exact(&mut data)) {
-                Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                    return Err(changed(file));
-                }
-                read => read?,
-            }
-            progress.transferred(data.len());
-            let piece =
-                v1::SourcePiece { digest: file.digest.clone(), size: file.size, data: data.into() };
+        let content = fs_err::File::open(self.folder.join(&file.path))?;
+        let mut pieces = pieces_of(content, &file.digest, file.size);
+        while let Some(piece) = block_in_place(|| pieces.next()) {
+            let piece = piece?.ok_or_else(|| changed(file))?;
+            progress.transferred(piece.data.len());
             self.say(Say::Piece(piece)).await?;
         }
         Ok(())

@@ -76,6 +76,22 @@ fn changed(file: &SourceFile) -> Failure {
     ))
 }
 
+/// An empty file is one empty piece. `None` stands for one that the file has become too short for.
+pub(super) fn pieces_of(
+    mut content: impl Read,
+    digest: &[u8],
+    size: u64,
+) -> impl Iterator<Item = std::io::Result<Option<v1::SourcePiece>>> {
+    (0..size.max(1)).step_by(PAGE_BYTES).map(move |start| {
+        let mut data = vec![0; (size - start).min(PAGE_BYTES as u64) as usize];
+        match content.read_exact(&mut data) {
+            Ok(()) => Ok(Some(v1::SourcePiece { digest: digest.into(), size, data: data.into() })),
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(None),
+            Err(error) => Err(error),
+        }
+    })
+}
+
 struct Reader {
     project: String,
     scan: Arc<Scan>,
@@ -88,23 +104,12 @@ impl Reader {
     fn send_all(self, files: &[SourceFile]) -> Result<()> {
         let (mut pieces, mut bytes) = (Vec::new(), 0);
         for file in files {
-            let mut content = fs_err::File::open(self.scan.locate(&file.path))?;
-            // An empty file is one empty piece.
-            for start in (0..file.size.max(1)).step_by(PAGE_BYTES) {
-                let mut data = vec![0; (file.size - start).min(PAGE_BYTES as u64) as usize];
-                match content.read_exact(&mut data) {
-                    Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                        return Err(changed(file));
-                    }
-                    read => read?,
-                }
-                bytes += data.len() + PIECE_OVERHEAD;
-                self.progress.transferred(data.len());
-                pieces.push(v1::SourcePiece {
-                    digest: file.digest.0.into(),
-                    size: file.size,
-                    data: data.into(),
-                });
+            let content = fs_err::File::open(self.scan.locate(&file.path))?;
+            for piece in pieces_of(content, &file.digest.0, file.size) {
+                let piece = piece?.ok_or_else(|| changed(file))?;
+                bytes += piece.data.len() + PIECE_OVERHEAD;
+                self.progress.transferred(piece.data.len());
+                pieces.push(piece);
                 if bytes >= PAGE_BYTES {
                     bytes = 0;
                     if !self.send(std::mem::take(&mut pieces)) {

@@ -54,7 +54,9 @@ impl<'a> BundleSet<'a> {
             .for_each(|warning| progress.remark(format_args!("warning: {warning}")));
         // These two only repeat what the bundles show, and a build has neither.
         if matches!(Client::previous_manifest(folder), Ok(Some(_))) {
-            found.other_files.retain(|file| !["manifest.json", "MD5SUMS"].contains(&file.as_str()));
+            found.other_files.retain(|file| {
+                ![bundlefarm_model::Manifest::FILE_NAME, "MD5SUMS"].contains(&file.as_str())
+            });
         }
         let hashed = |paths: &[AssetPath]| -> Result<Vec<File>> {
             let file = |path: &AssetPath| {

@@ -41,6 +41,14 @@ impl Caller {
         self.projects.as_deref()
     }
 
+    /// The project that is asked for or, with an empty name, all that the caller may see.
+    pub(crate) fn filter(&self, asked: &str) -> Result<Option<Vec<String>>> {
+        Ok(match asked {
+            "" => self.projects().map(Vec::from),
+            name => Some(vec![self.project(name)?.to_string()]),
+        })
+    }
+
     /// Parses a project's name, and fails unless the caller may touch that project.
     pub(crate) fn project(&self, name: &str) -> Result<ProjectName> {
         self.allow(name)?;

@@ -34,10 +34,7 @@ pub(crate) async fn set(pool: &PgPool, caller: &Caller, request: v1::SetPinReque
 }
 
 pub(crate) async fn list(pool: &PgPool, caller: &Caller, project: &str) -> Result<Vec<v1::Pin>> {
-    let projects = match project {
-        "" => caller.projects().map(Vec::from),
-        name => Some(vec![caller.project(name)?.to_string()]),
-    };
+    let projects = caller.filter(project)?;
     let rows = sqlx::query_as(
         "SELECT build_id::text, p.name, reason, pinned_by, rfc3339(pinned_at)
          FROM pins JOIN builds b ON b.id = build_id JOIN projects p ON p.id = b.project_id

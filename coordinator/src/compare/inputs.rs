@@ -8,7 +8,6 @@ use serde_json::Value;
 use sqlx::PgConnection;
 
 use super::contents::BuiltBundle;
-use crate::database::bytea;
 use crate::error::Result;
 
 pub(super) struct Inputs {
@@ -115,11 +114,7 @@ impl InputReader {
     }
 
     async fn parts(&self, db: &mut PgConnection, digests: &[Digest]) -> Result<Vec<Part>> {
-        let bodies = sqlx::query_scalar(
-            "SELECT body FROM documents WHERE project_id = $1 AND digest = ANY($2)",
-        );
-        let bodies: Vec<Vec<u8>> =
-            bodies.bind(self.project.0).bind(bytea(digests)).fetch_all(db).await?;
+        let bodies = crate::queue::parts(db, self.project, digests).await?;
         bodies.iter().map(|body| Ok(serde_json::from_slice(body)?)).collect()
     }
 }

@@ -80,10 +80,7 @@ impl FarmService for FarmApi {
         let (farm, caller, request) =
             (self.farm.clone(), Caller::of(&request), request.into_inner());
         answered(async move {
-            let projects = match request.project.as_str() {
-                "" => caller.projects().map(Vec::from),
-                name => Some(vec![caller.project(name)?.to_string()]),
-            };
+            let projects = caller.filter(&request.project)?;
             let limit = if request.limit == 0 { 20 } else { request.limit.min(1000) };
             Ok(v1::ListBuildsResponse {
                 builds: builds::list(&farm.pool, None, projects.as_deref(), limit).await?,

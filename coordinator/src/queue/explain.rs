@@ -64,12 +64,12 @@ pub(crate) async fn first_runs(
 }
 
 pub(crate) async fn parts(
-    pool: &PgPool,
+    db: impl sqlx::PgExecutor<'_>,
     project: ProjectId,
     of: &[Digest],
 ) -> Result<Vec<Vec<u8>>> {
     let bodies = sqlx::query_scalar(look_up!("body", "documents", "digest"));
-    Ok(bodies.bind(project.0).bind(crate::database::bytea(of)).fetch_all(pool).await?)
+    Ok(bodies.bind(project.0).bind(crate::database::bytea(of)).fetch_all(db).await?)
 }
 
 /// Keeps what a verification found. Returns whether a third worker was asked to settle it.

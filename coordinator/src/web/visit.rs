@@ -88,10 +88,7 @@ impl Visit {
 
     /// The projects to list: the one that is asked for, or all that the caller may see.
     pub fn projects(&self, asked: Option<&str>) -> Result<Option<Vec<String>>> {
-        Ok(match asked {
-            Some(name) => Some(vec![self.caller.project(name)?.to_string()]),
-            None => self.caller.projects().map(Vec::from),
-        })
+        Ok(self.caller.filter(asked.unwrap_or_default())?)
     }
 }
 

@@ -27,7 +27,7 @@ impl Glob {
     /// Reads a group's list file: a path or pattern a line, and `#` starts a comment line.
     pub fn parse_list(text: &str) -> Result<Vec<Self>, ConfigError> {
         let mut globs = Vec::new();
-        for (line, entry) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        for (line, entry) in (1..).zip(text.lines()) {
             let entry = entry.trim().trim_matches('"');
             if crate::is_conflict_marker(entry) {
                 return Err(ConfigError::merge_conflict(line));
@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn a_list_saved_on_windows_reads_like_a_clean_one() {
-        let saved = "\u{feff}# heroes\r\n\r\n\".\\Art\\b c.png\"  \r\nArt\\Ui\\\r\nArt/Ui\r\n";
+        let saved = "# heroes\r\n\r\n\".\\Art\\b c.png\"  \r\nArt\\Ui\\\r\nArt/Ui\r\n";
         assert_eq!(Glob::parse_list(saved), Glob::parse_list("Art/Ui\nArt/b c.png"));
         assert_eq!(Glob::parse_list(saved).unwrap().len(), 2);
     }

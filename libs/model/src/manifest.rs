@@ -17,6 +17,7 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub const FILE_NAME: &str = "manifest.json";
     pub const FORMAT: u32 = 1;
 
     /// Every file that it lists.

@@ -77,12 +77,3 @@ impl Variation {
         }
     }
 }
-
-word_enum!(LaunchOutcome, "launch outcome", {
-    /// The command exited with 0. Single bundles may still have failed.
-    Done = "done",
-    Failed = "failed",
-    TryLater = "try-later",
-    /// Nobody wanted its bundles any more, or its worker went away.
-    Abandoned = "abandoned",
-});

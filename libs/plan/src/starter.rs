@@ -82,7 +82,7 @@ fn commonest_pattern(graph: &Graph, wanted: &dyn Fn(&Asset) -> bool) -> Option<S
     Some(format!("{}{slash}*{dot}{}", globset::escape(folder), globset::escape(extension)))
 }
 
-/// Names hold no control characters, so this is all that a TOML string needs.
+/// JSON's escapes are TOML's too.
 fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+    serde_json::Value::from(text).to_string()
 }

@@ -126,7 +126,10 @@ impl Client {
 }
 
 fn read_shipped(folder: &Path) -> Result<Option<Arc<ReleaseManifest>>, Error> {
-    let Some(bytes) = if_present(fs::read(folder.join("manifest.json")))? else { return Ok(None) };
+    let Some(bytes) = if_present(fs::read(folder.join(bundlefarm_model::Manifest::FILE_NAME)))?
+    else {
+        return Ok(None);
+    };
     let build: Manifest = serde_json::from_slice(&bytes).map_err(ManifestError::from)?;
     Ok(Some(Arc::new(ReleaseManifest::of_build(&build)?)))
 }

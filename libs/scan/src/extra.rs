@@ -38,7 +38,7 @@ impl Scan {
             facts: Default::default(),
             path: file.path,
         });
-        self.graph = Graph::resolve(self.graph.assets().iter().cloned().chain(extra).collect())?;
+        self.graph = Graph::resolve(self.graph.into_assets().into_iter().chain(extra).collect())?;
         Ok(self)
     }
 }

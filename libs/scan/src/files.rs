@@ -1,6 +1,6 @@
 //! A plain folder: every file is an asset, and none refers to another.
 
-use bundlefarm_model::{Asset, FileRole, Graph};
+use bundlefarm_model::{Asset, Config, FileRole, Graph, Lock};
 
 use crate::media::{self, FileFacts, lower_extension};
 use crate::project::Project;
@@ -8,7 +8,7 @@ use crate::{Findings, ScanError};
 
 pub(crate) fn scan(project: &mut Project) -> Result<Findings, ScanError> {
     let tree = project.walk(&|folder, name| {
-        let is_ours = folder.is_empty() && matches!(name, "bundlefarm.toml" | "bundlefarm.lock");
+        let is_ours = folder.is_empty() && matches!(name, Config::FILE_NAME | Lock::FILE_NAME);
         !name.starts_with('.') && !is_ours
     })?;
     let scanned = project

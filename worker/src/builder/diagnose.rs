@@ -158,12 +158,8 @@ impl Inquiry<'_, '_> {
         for (spec, made) in specs.iter().zip(made) {
             let mut bundles = BTreeMap::<BundleKey, Vec<Digest>>::new();
             for file in made? {
-                let mut hasher = blake3::Hasher::new();
-                hasher.update_reader(fs_err::File::open(&file.location)?)?;
-                bundles
-                    .entry(BundleKey::of(&file.output))
-                    .or_default()
-                    .push(hasher.finalize().into());
+                let digest = bundlefarm_release::durable::digest_of_file(&file.location)?;
+                bundles.entry(BundleKey::of(&file.output)).or_default().push(digest);
             }
             by_action.insert(spec.bundles.first().map(|bundle| &bundle.name), bundles);
         }

@@ -53,7 +53,7 @@ impl Descriptions {
             } else if name.starts_with("buildlayout") && name.ends_with(".json") && layout.is_none()
             {
                 all.add_layout(&path)?;
-            } else if file.as_str() == "manifest.json" {
+            } else if file.as_str() == bundlefarm_model::Manifest::FILE_NAME {
                 all.add_own_manifest(&path)?;
             }
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use bundlefarm_model::{AssetPath, AssetType, GodotSettings};
+use bundlefarm_model::{AssetPath, AssetType, Config, GodotSettings, Lock};
 use md5::{Digest, Md5};
 
 use crate::media;
@@ -29,7 +29,7 @@ impl<'a> Layout<'a> {
     pub fn is_scanned(&self, folder: &str, name: &str) -> bool {
         let data = self.settings.data_folder();
         match (folder, name) {
-            ("", PROJECT_FILE | "bundlefarm.toml" | "bundlefarm.lock") => false,
+            ("", PROJECT_FILE | Config::FILE_NAME | Lock::FILE_NAME) => false,
             ("", _) if name == data => true,
             _ if name.starts_with('.') || name.ends_with('~') || name.ends_with(".tmp") => false,
             _ if folder.is_empty() || folder == self.import_folder => true,

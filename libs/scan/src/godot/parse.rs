@@ -124,7 +124,7 @@ fn read(
 }
 
 fn text(content: &mut Content) -> Result<String, ParseError> {
-    Ok(String::from_utf8_lossy(without_bom(content.whole()?)).into_owned())
+    Ok(encoding_rs::UTF_8.decode_with_bom_removal(content.whole()?).0.into_owned())
 }
 
 fn text_resource(

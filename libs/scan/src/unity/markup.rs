@@ -51,7 +51,7 @@ fn attributes(mut text: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn unescape_xml(value: &str) -> String {
-    value.replace("&quot;", "\"").replace("&apos;", "'").replace("&amp;", "&")
+    quick_xml::escape::unescape(value).unwrap_or(value.into()).into_owned()
 }
 
 /// The string that `text` starts with, and what follows it.
