@@ -138,7 +138,7 @@ pub(crate) async fn record(
              min_app_version, published_at, restores, build_id)
          SELECT $1, $2, $3, $4, $5, sequence, content, version, app, to_timestamp(seconds), restores,
              (SELECT o.build_id FROM offered_builds o JOIN builds b ON b.id = o.build_id
-              WHERE o.project_id = $1 AND o.content = sent.content AND b.platform = $4
+              WHERE o.project_id = $1 AND o.content = sent.content AND lower(b.platform) = lower($4)
               ORDER BY o.build_id IS DISTINCT FROM sent.build, o.build_id DESC LIMIT 1)
          FROM unnest($6::int8[], $7::bytea[], $8::text[], $9::text[], $10::int8[], $11::int8[], $12::int8[])
              AS sent (sequence, content, version, app, seconds, restores, build)
@@ -200,8 +200,8 @@ pub(crate) async fn list(
              min_app_version, decode(content, 'hex') AS content, build_id, restores,
              extract(epoch FROM published_at)::int8 AS published_at
          FROM channel_releases r
-         WHERE ($1::text IS NULL OR project = $1) AND ($2::text IS NULL OR channel = $2)
-             AND ($3::text IS NULL OR platform = $3) AND age < $4
+         WHERE ($1::text IS NULL OR project = $1) AND ($2::text IS NULL OR lower(channel) = lower($2))
+             AND ($3::text IS NULL OR lower(platform) = lower($3)) AND age < $4
              AND ($5::text[] IS NULL OR project = ANY($5))
          ORDER BY project, site, channel, platform, r.line, age",
     )

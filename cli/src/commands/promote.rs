@@ -27,7 +27,7 @@ impl Args {
         let destination = self.destination.open()?;
         let (track, draft) = block_in_place(|| {
             let source = destination.history(&self.from, self.choice.platform.clone(), line)?;
-            let track = destination.track(source.pointer.track.platform.clone());
+            let track = destination.track(source.pointer.track.platform.clone())?;
             if track == source.pointer.track {
                 return Err(Failure::bad_input(format_args!(
                     "{track} is both the source and the target; `rollback` brings back an earlier release"

@@ -2,6 +2,7 @@ use bundlefarm_model::{BuildId, BuildState, Verdict};
 use bundlefarm_proto::v1;
 use bundlefarm_release::publish::Draft;
 use bundlefarm_release::{AppVersion, EngineLayout, ReleaseManifest, Version};
+use tokio::task::block_in_place;
 
 use super::Global;
 use crate::failure::{Exit, Failure, Result};
@@ -51,7 +52,7 @@ impl Args {
             build: Some(id),
             ..Draft::new(build.project.parse()?, manifest)
         };
-        let track = &destination.track(build.platform.parse()?);
+        let track = &block_in_place(|| destination.track(build.platform.parse()?))?;
         let job = Job { track, draft, farm: Some(&client), own_build: true, progress };
         destination.release(job, global.json).await?;
         Ok(Exit::Done)

@@ -95,8 +95,12 @@ impl Args {
 
     fn of_site(&self, site: &NamedSite) -> Result<Vec<v1::TrackReleases>> {
         let wanted = |track: &&Track| {
-            self.channel.as_ref().is_none_or(|channel| *channel == track.channel)
-                && self.platform.as_ref().is_none_or(|platform| *platform == track.platform)
+            let (channel, platform) = (track.channel.as_str(), track.platform.as_str());
+            self.channel.as_ref().is_none_or(|it| it.as_str().eq_ignore_ascii_case(channel))
+                && self
+                    .platform
+                    .as_ref()
+                    .is_none_or(|it| it.as_str().eq_ignore_ascii_case(platform))
         };
         let mut tracks = Vec::new();
         for track in History::tracks(&**site)?.iter().filter(wanted) {

@@ -33,7 +33,9 @@ impl From<UpdateError> for Failure {
         use UpdateError::*;
         let (exit, hint) = match error {
             Unreachable { .. } | Undelivered { .. } => (Exit::Unreachable, ""),
-            NoRelease { .. } => (Exit::BadInput, "; check --channel, --platform and --line"),
+            NoRelease { .. } => {
+                (Exit::BadInput, "; check --channel, --platform and --line, and their letter case")
+            }
             AppTooOld { found: None, .. } => (Exit::Failed, "; pass --app-version"),
             Config(_) | Unknown(_) => (Exit::BadInput, ""),
             _ => (Exit::Failed, ""),

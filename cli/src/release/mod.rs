@@ -97,8 +97,10 @@ impl DestinationArgs {
 }
 
 impl Destination {
-    pub fn track(&self, platform: Platform) -> Track {
-        Track { channel: self.channel.clone(), platform, line: self.args.line.clone() }
+    /// It blocks.
+    pub fn track(&self, platform: Platform) -> Result<Track> {
+        let track = Track { channel: self.channel.clone(), platform, line: self.args.line.clone() };
+        Ok(track.spelt_as_in(&History::tracks(&*self.site)?))
     }
 
     /// The verified releases of a track that must exist. It blocks.
@@ -108,19 +110,23 @@ impl Destination {
         platform: Option<Platform>,
         line: Option<AppLine>,
     ) -> Result<History> {
-        let platform = match platform {
-            Some(platform) => platform,
-            None => self.only_platform(channel, line.as_ref())?,
+        let tracks = History::tracks(&*self.site)?;
+        let on = |platform| {
+            Track { channel: channel.clone(), platform, line: line.clone() }.spelt_as_in(&tracks)
         };
-        let track = Track { channel: channel.clone(), platform, line };
+        let track = match platform {
+            Some(platform) => on(platform),
+            None => {
+                let fitting = tracks.iter().filter(|&it| on(it.platform.clone()) == *it);
+                self.only(channel, &Vec::from_iter(fitting), &tracks)?
+            }
+        };
         Ok(self.publisher().history(&track)?.ok_or(PublishError::NoReleases(track))?)
     }
 
-    fn only_platform(&self, channel: &Channel, line: Option<&AppLine>) -> Result<Platform> {
-        let tracks = History::tracks(&*self.site)?;
-        let fits = |track: &&Track| track.channel == *channel && track.line.as_ref() == line;
-        let problem = match tracks.iter().filter(fits).collect::<Vec<_>>()[..] {
-            [only] => return Ok(only.platform.clone()),
+    fn only(&self, channel: &Channel, fitting: &[&Track], tracks: &[Track]) -> Result<Track> {
+        let problem = match *fitting {
+            [only] => return Ok(only.clone()),
             [] => "has no such release",
             _ => "has several platforms, so give --platform",
         };

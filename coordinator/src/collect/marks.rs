@@ -30,7 +30,7 @@ const ROOTS: &str = "
             state = 'running' OR finished_at > now() - $2
             OR (SELECT true FROM build_rows WHERE build_id = b.id AND live LIMIT 1))
         UNION SELECT id FROM (
-            SELECT id, row_number() OVER (PARTITION BY platform ORDER BY id DESC) AS age FROM builds
+            SELECT id, row_number() OVER (PARTITION BY lower(platform) ORDER BY id DESC) AS age FROM builds
             WHERE project_id = $1 AND collected_at IS NULL AND state = 'succeeded' AND NOT partial) latest
             WHERE age <= $3
         UNION SELECT id FROM pins JOIN builds ON id = build_id WHERE project_id = $1

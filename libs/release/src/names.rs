@@ -29,6 +29,25 @@ pub struct Track {
     pub line: Option<AppLine>,
 }
 
+impl Track {
+    /// In the letter case that a site's `tracks` have for it, or else for its platform. A second
+    /// spelling would start a second track, which no player follows.
+    pub fn spelt_as_in(self, tracks: &[Self]) -> Self {
+        if tracks.contains(&self) {
+            return self;
+        }
+        let name = self.to_string();
+        if let Some(twin) = tracks.iter().find(|it| it.to_string().eq_ignore_ascii_case(&name)) {
+            return twin.clone();
+        }
+        let mut platforms = tracks.iter().map(|it| &it.platform);
+        match platforms.find(|it| it.as_str().eq_ignore_ascii_case(self.platform.as_str())) {
+            Some(platform) => Self { platform: platform.clone(), ..self },
+            None => self,
+        }
+    }
+}
+
 impl fmt::Display for Track {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.channel, self.platform)?;

@@ -44,6 +44,32 @@ fn columns(listing: &Value) -> Vec<Value> {
 }
 
 #[test]
+fn another_letter_case_starts_no_second_track() {
+    let sandbox = Sandbox::with_database();
+    sandbox.run(&["keygen", "key"]).exits(0);
+    game(&sandbox, "first");
+    let first = build(&sandbox, &["--platform", "Android"]);
+    publish(&sandbox, &first, "--channel live --to site").exits(0);
+    game(&sandbox, "second");
+    let second = build(&sandbox, &["--platform", "android"]);
+    publish(&sandbox, &second, "--channel Live --to site").exits(0);
+    publish(&sandbox, &second, "--channel beta --to site").exits(0);
+    sandbox.json(&line("update site player --channel live --platform Android --key key.pub"));
+    assert_installed(&sandbox, "out");
+
+    sandbox.json(&line("rollback --channel LIVE --to site --key key"));
+    sandbox
+        .json(&line("promote --from Beta --platform ANDROID --channel live --to site --key key"));
+    let pointers = files_in(&sandbox.path("site/channels"));
+    assert_eq!(Vec::from_iter(pointers.keys()), ["beta/Android.json", "live/Android.json"]);
+    for listing in ["releases", "releases --site site"] {
+        let listed = sandbox.json(&line(&format!("{listing} --channel Live --platform android")));
+        let live = &listed["releases"][0];
+        assert_eq!((&live["sequence"], &live["build"]), (&json!(4), &json!(second)));
+    }
+}
+
+#[test]
 fn a_release_goes_through_beta_to_players_and_back() {
     let sandbox = Sandbox::with_database();
     sandbox.run(&["keygen", "key"]).exits(0);
