@@ -13,7 +13,9 @@ pub enum ReportError {
         "the baseline {0} is no build of this project and platform; a changelist is given as revision:{0}"
     )]
     ForeignBaseline(BuildId),
-    #[error("the idempotency key {0} belongs to build {1}, which was submitted with other content")]
+    #[error(
+        "the idempotency key {0} belongs to build {1}, which was submitted with other content, options, revision or branch"
+    )]
     KeyInUse(IdempotencyKey, BuildId),
     #[error("build {0} was imported, so the farm cannot rebuild it; import its revision again")]
     Imported(BuildId),

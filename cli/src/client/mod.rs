@@ -93,6 +93,10 @@ impl Client {
         &self.connection
     }
 
+    pub fn is_local(&self) -> bool {
+        self.local.is_some()
+    }
+
     fn note_answer(&self) {
         self.has_answered.store(true, Ordering::Relaxed);
     }

@@ -45,7 +45,7 @@ pub struct Args {
     /// Builds with a higher number go first
     #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     priority: i32,
-    /// Print the build's id once it is queued, and do not wait for it
+    /// Return once the build is queued, and do not wait for it
     #[arg(long, conflicts_with_all = ["out", "gates"])]
     detach: bool,
     #[command(flatten)]
@@ -104,6 +104,12 @@ impl Args {
             () = stop_signal() => return Err(interrupted(&client, queued).await),
         };
         progress.clear();
+        if self.detach && client.is_local() && report.build.state == BuildState::Running {
+            output::remark(format_args!(
+                "note: the local farm works only while a command runs, such as `bundlefarm status {} --wait` or `serve`",
+                report.build.id
+            ));
+        }
         // Freeing a large graph takes a while, and the process need not wait for that.
         spawn_blocking(move || drop(submission));
         let exit =

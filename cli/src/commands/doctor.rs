@@ -1,18 +1,19 @@
 use std::path::{Path, PathBuf};
 
 use bundlefarm_model::{Builder, Config};
-use bundlefarm_proto::v1;
+use bundlefarm_proto::{Connection, v1};
 use bundlefarm_store::Store;
 use serde_json::json;
+use tonic::{Code, Status};
 
 use super::Global;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::output;
 
 /// Check the database, the store and the builders
 ///
-/// With no option, the farm checks its own database and store. Options check those parts from this
-/// machine instead, with no farm running.
+/// The farm checks its own database and store. Options check those parts from this machine, and
+/// then a farm is asked only if --server names one.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A cluster's Postgres
@@ -31,14 +32,13 @@ impl Args {
         let store = self.store.as_deref().map(Store::open).transpose()?;
         let mut findings =
             bundlefarm_coordinator::diagnose(self.database_url.as_deref(), store.as_ref()).await?;
-        match &self.config {
-            Some(file) => findings.extend(builders(file)?),
-            None if findings.is_empty() => {
-                let client = global.farm.connect().await?;
-                let answer = client.connection().admin().diagnose(v1::DiagnoseRequest {}).await?;
-                findings = answer.into_inner().findings;
-            }
-            None => {}
+        if let Some(file) = &self.config {
+            findings.extend(builders(file)?);
+        }
+        if findings.is_empty() && self.config.is_none() {
+            findings = ask(global.farm.connect().await?.connection()).await?;
+        } else if let Some(server) = global.farm.remote()? {
+            findings.extend(of_farm(ask(&server).await));
         }
         if global.json {
             let checks =
@@ -56,6 +56,24 @@ impl Args {
             output::print(|out| output::write_table(out, &["part", "state", "finding"], &rows))?;
         }
         Ok(if findings.iter().all(|finding| finding.ok) { Exit::Done } else { Exit::Failed })
+    }
+}
+
+async fn ask(farm: &Connection) -> Result<Vec<v1::Diagnosis>, Status> {
+    Ok(farm.admin().diagnose(v1::DiagnoseRequest {}).await?.into_inner().findings)
+}
+
+/// The farm's answer, to stand beside this machine's own findings.
+fn of_farm(answer: Result<Vec<v1::Diagnosis>, Status>) -> Vec<v1::Diagnosis> {
+    let only = |ok, text| vec![v1::Diagnosis { part: "farm".to_owned(), ok, text }];
+    let named = |it: v1::Diagnosis| v1::Diagnosis { part: format!("farm's {}", it.part), ..it };
+    match answer {
+        Ok(findings) => findings.into_iter().map(named).collect(),
+        // A worker's machine has no admin token.
+        Err(status) if status.code() == Code::PermissionDenied => {
+            only(true, "answers; its own checks need the role admin".to_owned())
+        }
+        Err(status) => only(false, Failure::from(status).to_string()),
     }
 }
 

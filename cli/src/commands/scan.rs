@@ -41,7 +41,8 @@ impl Args {
                     if let Some(count) =
                         count.as_u64().filter(|&count| count > 0 || name == "assets")
                     {
-                        writeln!(out, "{count:>10}  {}", name.replace('_', " "))?;
+                        let label = name.replace("spared", "known from the last scan");
+                        writeln!(out, "{count:>10}  {}", label.replace('_', " "))?;
                     }
                 }
                 Ok(())

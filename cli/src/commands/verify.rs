@@ -3,6 +3,7 @@ use bundlefarm_proto::v1;
 
 use super::Global;
 use crate::failure::{Exit, Result};
+use crate::output::{self, counted};
 use crate::progress::Progress;
 use crate::report::BuildReport;
 
@@ -23,8 +24,12 @@ impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let mut client = global.farm.connect().await?;
         let request = |all| v1::VerifyBuildRequest { id: self.id.to_string(), all };
-        if client.rpc().verify_build(request(self.all)).await?.get_ref().bundles == 0 {
-            client.rpc().verify_build(request(true)).await?;
+        let mut queued = client.rpc().verify_build(request(self.all)).await?.get_ref().bundles;
+        if queued == 0 {
+            queued = client.rpc().verify_build(request(true)).await?.get_ref().bundles;
+        }
+        if !global.json {
+            output::remark(format_args!("Rebuilding {}", counted(queued as usize, "bundle")));
         }
         let build = client.wait(self.id, &Progress::new()).await?;
         let report = BuildReport::new(&build, &client.bundles(self.id, false).await?)?;

@@ -44,6 +44,13 @@ fn doctor_names_what_is_wrong_and_changes_nothing() {
     cluster.submit(&["game"]);
     assert!(failed(cluster.run(&["doctor", "--json"]))[0].contains("no worker offers: zip/1"));
 
+    let beside_store = ["doctor", "--json", "--store", &cluster.store];
+    assert!(failed(cluster.run(&beside_store))[0].contains("no worker offers: zip/1"));
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let dead =
+        cluster.run(&[&beside_store[..], &["--server", &format!("http://{closed}")]].concat());
+    assert!(failed(dead)[0].starts_with("\"farm\""));
+
     let fresh = Sandbox::with_database();
     assert_eq!(failed(fresh.run(&["doctor", "--json"])), [""; 0]);
     assert_eq!(fresh.database().count("pg_tables WHERE schemaname = 'public'"), 0);
