@@ -109,6 +109,17 @@ pub fn sql(database_url: &str, statements: &str) -> Result<String> {
     Ok(String::from_utf8(output(psql.arg(statements))?)?.trim().to_owned())
 }
 
+/// A farm records a build's history after it has answered, and that must not slow a peer.
+pub fn await_history(database_url: &str) -> Result<()> {
+    let began = Instant::now();
+    let owed = "SELECT count(*) FROM builds WHERE history <> 'recorded' AND state = 'succeeded'";
+    while sql(database_url, owed)? != "0" {
+        ensure!(began.elapsed() < Duration::from_secs(120), "the history was not recorded");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(())
+}
+
 /// The same server's other database: `initdb` makes two that can be connected to.
 fn other_database(url: &str) -> Result<String> {
     let (location, query) = url.split_at(url.find('?').unwrap_or(url.len()));

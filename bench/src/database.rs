@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::cluster::{Cluster, sql};
+use crate::cluster::{Cluster, await_history, sql};
 use crate::generate::write_prefabs;
 use crate::measure::{Samples, output, timed};
 use crate::report::{Row, Unit};
@@ -73,6 +73,7 @@ pub fn queue(setup: &Setup) -> Result<Vec<Row>> {
             cluster.add_workers(setup, 2, |worker| worker)?;
             cluster.wait(&build)
         })?;
+        await_history(&cluster.database_url)?;
         let peer = pgbench(&cluster.database_url, count, folder.path())?;
         Ok((farm.wall, peer, timed(|| write_durably(folder.path(), count))?.1.wall))
     })?;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cluster::sql;
+use crate::cluster::{await_history, sql};
 use crate::farm::LocalFarm;
 use crate::measure::{Samples, alternate, output, timed};
 use crate::report::{Row, Unit};
@@ -21,6 +21,7 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
             timed(|| output(farm.product.command("build").arg(&project).arg("--json")))?;
         let build: serde_json::Value = serde_json::from_slice(&printed)?;
         ensure!(expected.is_none_or(|count| build["built"] == count), "built {}", build["built"]);
+        await_history(&farm.endpoint.database_url)?;
         Ok(cost.wall)
     };
     build(None)?;

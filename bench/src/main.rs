@@ -146,6 +146,10 @@ impl Benchmark {
     }
 }
 
+/// As in the product, whose libraries some benchmarks call.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match run(Args::parse()) {
         Ok(()) => ExitCode::SUCCESS,
