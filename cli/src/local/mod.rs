@@ -29,6 +29,7 @@ use serde::{Deserialize, Serialize};
 use crate::failure::Result;
 use crate::home::Home;
 
+#[cfg(unix)]
 const DATABASE_VARIABLE: &str = "BUNDLEFARM_DATABASE_URL";
 
 /// `endpoint.json`, written once the farm takes calls.
@@ -52,6 +53,7 @@ impl Endpoint {
 
 /// A command's hold on the local farm.
 pub(crate) struct LocalFarm {
+    #[cfg(unix)]
     home: Home,
     _presence: std::fs::File,
     pub endpoint: Endpoint,
@@ -63,6 +65,7 @@ impl LocalFarm {
     }
 }
 
+#[cfg(unix)]
 fn given_database() -> Option<String> {
     std::env::var(DATABASE_VARIABLE).ok().filter(|url| !url.is_empty())
 }
