@@ -2,10 +2,11 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{ExitStatus, Stdio};
 
 use bundlefarm_model::{Builder, Platform};
+use tokio::process::{Child, Command};
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::conditions::Conditions;
@@ -55,15 +56,15 @@ pub(super) fn run(
     command.env("BUNDLEFARM_PLATFORM", platform.as_str());
     command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
 
-    let (mut group, began) = (Group::start(&mut command)?, Instant::now());
-    let ending = loop {
-        match group.builder.try_wait()? {
-            Some(status) => break Ending::Exited(status),
-            None if stop.is_cancelled() => break Ending::Stopped,
-            None if began.elapsed() >= builder.deadline.0 => break Ending::Overdue,
-            None => std::thread::sleep(Duration::from_millis(10)),
+    let mut group = Group::start(&mut command)?;
+    let ending = Handle::current().block_on(async {
+        tokio::select! {
+            biased;
+            status = group.builder.wait() => status.map(Ending::Exited),
+            () = stop.cancelled() => Ok(Ending::Stopped),
+            () = tokio::time::sleep(builder.deadline.0) => Ok(Ending::Overdue),
         }
-    };
+    })?;
     // A helper that lived on could still be writing the outputs.
     drop(group);
     Ok((ending, read_log(&mut log)?))
@@ -105,14 +106,14 @@ struct Group {
     builder: Child,
     /// Leads the group, and kills it when its input closes: even after a `kill -9` of the worker.
     #[cfg(unix)]
-    watchdog: Child,
+    watchdog: std::process::Child,
 }
 
 #[cfg(unix)]
 impl Group {
     fn start(command: &mut Command) -> io::Result<Self> {
         use std::os::unix::process::CommandExt;
-        let mut watchdog = Command::new("/bin/sh")
+        let mut watchdog = std::process::Command::new("/bin/sh")
             .args(["-c", "trap '' HUP INT TERM; read line; kill -s KILL 0"])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -139,15 +140,16 @@ impl Group {
     }
 
     fn kill(&mut self) {
-        let tree = ["/F", "/T", "/PID", &self.builder.id().to_string()];
-        let _ = Command::new("taskkill").args(tree).output();
+        // Once the builder has exited, its number may be another program's.
+        let Some(id) = self.builder.id() else { return };
+        let tree = ["/F", "/T", "/PID", &id.to_string()];
+        let _ = std::process::Command::new("taskkill").args(tree).output();
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
-        let _ = self.builder.kill();
-        let _ = self.builder.wait();
+        let _ = Handle::current().block_on(self.builder.kill());
     }
 }
