@@ -1,5 +1,6 @@
 //! The `bundlefarm` command: arguments, the terminal and the local farm.
 
+mod apps;
 mod changelist;
 mod client;
 mod commands;

@@ -56,6 +56,7 @@ pub struct Project {
     pub locked: bool,
     pub fingerprint: Option<String>,
     config: Config,
+    config_folder: PathBuf,
     lock: Lock,
     lists: BTreeMap<String, Vec<Glob>>,
     options: ScanOptions,
@@ -92,7 +93,8 @@ impl Project {
         let lock = lock_file.symlink_metadata().is_ok().then(|| read(&lock_file, Lock::parse));
         let lock = lock.transpose()?.unwrap_or_default();
 
-        let config_folder = config_file.as_deref().and_then(Path::parent).unwrap_or(&root);
+        let config_folder =
+            config_file.as_deref().and_then(Path::parent).unwrap_or(&root).to_owned();
         let (mut lists, mut exclude) = (BTreeMap::new(), vec![home.path().to_owned()]);
         for list in config.for_platform(&platform).groups.into_iter().filter_map(|group| group.list)
         {
@@ -115,7 +117,17 @@ impl Project {
             exclude,
             ..ScanOptions::default()
         };
-        Ok(Self { name, root, locked: false, fingerprint: None, config, lock, lists, options })
+        Ok(Self {
+            name,
+            root,
+            locked: false,
+            fingerprint: None,
+            config,
+            config_folder,
+            lock,
+            lists,
+            options,
+        })
     }
 
     /// Keeps an output folder inside the project from being bundled by the next build.
@@ -133,6 +145,8 @@ impl Project {
         rules.platform = self.options.platform.clone();
         rules.settings = scan.settings.clone();
         (rules.lock, rules.lists) = (self.lock.clone(), self.lists.clone());
+        let app = self.config.for_platform(&rules.platform).app;
+        rules.app = crate::apps::changes(&self.root, &self.config_folder, &app, &scan)?;
         if self.locked {
             require_locked(&bundlefarm_plan::plan(&scan.graph, &rules)?)?;
         }

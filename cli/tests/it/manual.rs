@@ -58,7 +58,7 @@ fn the_configuration_reference_is_the_comments_on_its_keys() {
     const PAGE: &str = "docs/configuration.md";
     let read = |file: &str| std::fs::read_to_string(repository().join(file)).unwrap();
     let mut blocks = Vec::from_iter(read(PAGE).trim_end().split("\n\n").map(str::to_owned));
-    for module in ["config", "group", "builder", "lint"] {
+    for module in ["config", "app", "group", "builder", "lint"] {
         for item in syn::parse_file(&read(&format!("libs/model/src/{module}.rs"))).unwrap().items {
             let syn::Item::Struct(keys) = item else { continue };
             let mut lists = keys.attrs.iter().filter_map(|it| it.meta.require_list().ok());

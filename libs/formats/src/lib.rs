@@ -10,5 +10,5 @@ pub use diff::{diff_bytes, diff_files};
 pub use find::{
     FindError, Found, FoundBundle, PackedAsset, find_bundles, find_bundles_with_layout,
 };
-pub use read::{Fault, Listed, ReadError, is_lzma, list_entries};
+pub use read::{Fault, Listed, ReadError, is_lzma, list_entries, parse_project_settings, read_app};
 pub use write::{Sources, WriteError, Written, tools, write_bundle};

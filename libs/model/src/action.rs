@@ -28,7 +28,11 @@ impl Action {
     /// A worker must offer one of these.
     pub fn tools(&self) -> Vec<String> {
         match self {
-            Self::Write(bundles) => bundles.iter().take(1).map(BundleSpec::tool).collect(),
+            Self::Write(bundles) => {
+                // Whoever writes a revision also writes the earlier ones.
+                let newest = bundles.iter().rev().max_by_key(|bundle| bundle.revision);
+                Vec::from_iter(newest.map(BundleSpec::tool))
+            }
             Self::Build(spec) => spec.tools(),
         }
     }
@@ -54,6 +58,9 @@ pub struct BundleSpec {
     /// Written among the entries, by path.
     #[serde(default, skip_serializing_if = "is_default")]
     pub generated: Vec<GeneratedFile>,
+    /// What the engine is to forget of earlier bundles, sorted. Only pck has such entries.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removed: Vec<AssetPath>,
 }
 
 /// A small file that the planner makes and no checkout holds.
@@ -65,10 +72,29 @@ pub struct GeneratedFile {
     pub bytes: Vec<u8>,
 }
 
+impl GeneratedFile {
+    /// Makes Godot load `to` whenever it is asked for `from`.
+    pub fn remap(from: &str, to: &str) -> Result<Self, crate::InvalidValue> {
+        let text = format!("[remap]\n\npath=\"res://{}\"\n", to.replace('"', "\\\""));
+        Ok(Self { path: AssetPath::new(&format!("{from}.remap"))?, bytes: text.into_bytes() })
+    }
+}
+
 impl BundleSpec {
-    /// In the format's newest revision.
+    /// The first revision of pck with `.remap` files and removal entries.
+    pub const PCK_OVERRIDES: u32 = 2;
+
+    /// In the oldest revision that is right for these entries, so that a bundle which a later one
+    /// would not mend keeps its bytes and its place in the cache.
     pub fn new(recipe: Recipe, entries: Vec<Entry>) -> Self {
-        Self { revision: recipe.newest_revision(), recipe, entries, generated: Vec::new() }
+        let overrides = recipe.format() == crate::Format::Pck
+            && entries.iter().any(|entry| crate::is_remapped_on_export(&entry.path));
+        let revision = if overrides { Self::PCK_OVERRIDES } else { 1 };
+        Self { revision, recipe, entries, generated: Vec::new(), removed: Vec::new() }
+    }
+
+    pub fn removing(self, removed: Vec<AssetPath>) -> Self {
+        Self { revision: Self::PCK_OVERRIDES, removed, ..self }
     }
 
     /// What a worker must offer to write this, such as `zip/1`.
@@ -116,10 +142,6 @@ impl Recipe {
             Self::Pck { .. } => crate::Format::Pck,
             Self::UnityFs { .. } => crate::Format::UnityFs,
         }
-    }
-
-    fn newest_revision(&self) -> u32 {
-        1
     }
 }
 

@@ -40,6 +40,8 @@ pub struct Config {
     pub platform: BTreeMap<Platform, ConfigOverride>,
     #[serde(skip_serializing_if = "is_default")]
     pub lint: LintConfig,
+    #[serde(skip_serializing_if = "is_default")]
+    pub app: crate::AppConfig,
 }
 
 /// `[platform.NAME]`: each key given replaces the one at the top of the file.
@@ -52,6 +54,8 @@ pub struct ConfigOverride {
     pub shared: Option<Sharing>,
     pub min_shared_size: Option<Size>,
     pub max_size: Option<Size>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub app: Option<crate::AppConfig>,
 }
 
 /// `[[unit]]`: bundles that are always built, keyed and verified together.
@@ -132,6 +136,7 @@ impl Config {
             config.shared = own.shared.or(self.shared);
             config.min_shared_size = own.min_shared_size.or(self.min_shared_size);
             config.max_size = own.max_size.or(self.max_size);
+            config.app = own.app.unwrap_or(config.app);
         }
         for group in &mut config.groups {
             group.apply_override(platform);

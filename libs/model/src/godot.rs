@@ -4,7 +4,20 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AssetKey, Reference, is_default};
+use crate::{AssetKey, AssetPath, Reference, is_default};
+
+/// Whether an export may hold the file in another form, behind a `.remap` that wins over any
+/// later pack's copy: scripts compiled, text as binary, or as an export plug-in has changed it.
+pub fn is_remapped_on_export(path: &AssetPath) -> bool {
+    let extension = path.extension().to_ascii_lowercase();
+    // The importers' outputs are named only by `.import` files.
+    let is_imported = [".godot/", ".import/"].iter().any(|it| path.as_str().starts_with(it));
+    !is_imported && matches!(&*extension, "gd" | "tscn" | "tres" | "scn" | "res")
+}
+
+pub fn is_native_library(name: &str) -> bool {
+    [".dll", ".dylib", ".so"].iter().any(|ending| name.ends_with(ending))
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GodotSettings {
@@ -84,6 +97,21 @@ impl GodotUid {
             Some(number.wrapping_mul(34).wrapping_add(value.into()))
         })?;
         Some(Self(number & (u64::MAX >> 1)))
+    }
+
+    /// Puts paths in place of the uids in a setting. An autoload's has a `*` before it.
+    pub fn replace_in(setting: &mut serde_json::Value, path_of: &dyn Fn(Self) -> Option<String>) {
+        use serde_json::Value::{Array, String};
+        match setting {
+            String(text) => {
+                let start = usize::from(text.starts_with('*'));
+                if let Some(path) = Self::parse(&text[start..]).and_then(path_of) {
+                    text.replace_range(start.., &path);
+                }
+            }
+            Array(values) => values.iter_mut().for_each(|value| Self::replace_in(value, path_of)),
+            _ => {}
+        }
     }
 
     pub fn key(self) -> AssetKey {

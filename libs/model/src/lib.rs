@@ -1,6 +1,7 @@
 //! Ids, digests, the asset graph, rules, plans and manifests as plain values. No I/O.
 
 mod action;
+mod app;
 mod asset;
 mod build_spec;
 mod builder;
@@ -28,6 +29,7 @@ mod unreal;
 mod verify_mode;
 
 pub use action::*;
+pub use app::*;
 pub use asset::*;
 pub use build_spec::*;
 pub use builder::*;

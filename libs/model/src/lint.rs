@@ -33,6 +33,7 @@ word_enum!(
     IncompleteCook = "incomplete-cook",
     MissingCook = "missing-cook",
     StaleCook = "stale-cook",
+    NeedsNewApp = "needs-new-app",
 });
 
 word_enum!(

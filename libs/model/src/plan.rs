@@ -123,6 +123,8 @@ pub struct Origin {
     pub split_from: Option<BundleName>,
     /// It holds its assets' cooked files, so their sizes are the ones that count.
     pub is_cooked: bool,
+    /// It holds no assets, and takes deleted files out of installed apps.
+    pub removes: bool,
 }
 
 word_enum!(

@@ -22,6 +22,8 @@ pub struct Rules {
     /// Stands in for builders' `support` files in action keys.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fingerprint: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub app: crate::AppChanges,
 }
 
 impl Rules {
@@ -34,6 +36,7 @@ impl Rules {
             lock: Lock::default(),
             lists: BTreeMap::new(),
             fingerprint: None,
+            app: crate::AppChanges::default(),
         }
     }
 }

@@ -28,6 +28,7 @@ pub(crate) fn assign(
     for at in users_first {
         let bundle = &mut bundles[at];
         let name = match bundle.origin.group.as_ref().and_then(|name| groups.get(name)) {
+            _ if bundle.origin.removes => None,
             _ if bundle.origin.rule.is_none() => inherited[at],
             Some(group) if group.format.is_some() => None,
             group => group.and_then(|group| group.builder.as_ref()).or(default),

@@ -37,6 +37,7 @@ pub use builder_work::{BuilderWork, EncodedPart};
 pub use compare::{BundleChange, Change, Comparison, Move, compare};
 pub use error::PlanError;
 pub use export::{Diagram, Notation};
+pub use godot::app_changes;
 pub use layout::bundle_size;
 pub use lint::lint;
 pub use matcher::fold;

@@ -118,6 +118,7 @@ impl<'a> Output<'a> {
     fn format(&self, origin: &Origin) -> Result<(Format, Compression), PlanError> {
         let group = origin.group.as_ref().and_then(|name| self.groups.get(name));
         let own_format = group.and_then(|group| group.format);
+        let own_format = own_format.or(origin.removes.then_some(Format::Pck));
         let default = if self.rules.engine == Engine::Godot {
             Format::Pck
         } else {

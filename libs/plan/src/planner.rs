@@ -5,6 +5,7 @@ use foldhash::HashMap;
 
 use crate::claims::Claims;
 use crate::draft::{self, Draft, size_of};
+use crate::godot::removals;
 use crate::matcher::Matcher;
 use crate::output::Output;
 use crate::unreal::Unreal;
@@ -31,9 +32,11 @@ pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     if let Some(unreal) = &unreal {
         claims.notes.extend(unreal.settle(claims.source, &mut drafts));
     }
-    let drafts = split::split(graph, &pulls, drafts)?;
+    let mut drafts = split::split(graph, &pulls, drafts)?;
+    drafts.extend(removals::draft(rules)?);
 
     let mut notes = claims.notes;
+    notes.extend(removals::notes(&rules.app));
     notes.extend(oversize_note(graph, &drafts));
     if !chunks.unlocked.is_empty() {
         notes.push(format!(

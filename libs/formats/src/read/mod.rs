@@ -1,5 +1,6 @@
 //! Reads bundles, whoever wrote them, as a stream and without trusting them.
 
+mod app;
 mod checked;
 mod error;
 mod index;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use bundlefarm_model::{Digest, Format};
 
+pub use app::{parse_project_settings, read_app};
 pub use error::{Fault, ReadError};
 use index::Content;
 pub(crate) use index::{Detail, Index, Item, printable};

@@ -1,43 +1,47 @@
-//! Files that an action holds itself are written like any other entry.
+//! Files that no checkout holds are written like any other entry.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
 
-use bundlefarm_model::{BundleSpec, Digest, Entry, GeneratedFile};
+use bundlefarm_model::{AssetPath, Digest, Entry, GeneratedFile};
 
-use super::output::Output;
 use super::{Sources, WriteError, Written};
 
-pub(super) fn write(
-    spec: &BundleSpec,
+/// Calls `write` with both kinds of file, by path. The result tells only of `entries`.
+pub(super) fn write_among(
+    entries: &[Entry],
+    generated: &[GeneratedFile],
     sources: &mut dyn Sources,
-    out: Output,
+    write: impl FnOnce(&[Entry], &mut dyn Sources) -> Result<Written, WriteError>,
 ) -> Result<Written, WriteError> {
-    let mut whole = spec.clone();
-    for GeneratedFile { path, bytes } in std::mem::take(&mut whole.generated) {
-        let at = whole.entries.partition_point(|entry| entry.path < path);
-        let (digest, size) = (Digest::of(&bytes), bytes.len() as u64);
-        whole.entries.insert(at, Entry { path, digest, size, guid: None });
+    if generated.is_empty() {
+        return write(entries, sources);
     }
-    let mut both = Both { generated: &spec.generated, sources };
-    let mut written = super::write(&whole, &mut both, out)?;
-    let mut is_source = whole.entries.iter().map(|entry| find(&spec.generated, entry).is_none());
+    let mut all = entries.to_vec();
+    all.extend(generated.iter().map(|GeneratedFile { path, bytes }| Entry {
+        path: path.clone(),
+        digest: Digest::of(bytes),
+        size: bytes.len() as u64,
+        guid: None,
+    }));
+    all.sort_by(|a, b| a.path.cmp(&b.path));
+    let generated = generated.iter().map(|file| (&file.path, &file.bytes[..])).collect();
+    let mut both = Both { generated, sources };
+    let mut written = write(&all, &mut both)?;
+    let mut is_source = all.iter().map(|entry| !both.generated.contains_key(&entry.path));
     written.stored_sizes.retain(|_| is_source.next() == Some(true));
     Ok(written)
 }
 
-fn find<'a>(generated: &'a [GeneratedFile], entry: &Entry) -> Option<&'a [u8]> {
-    generated.iter().find(|file| file.path == entry.path).map(|file| &file.bytes[..])
-}
-
 struct Both<'a> {
-    generated: &'a [GeneratedFile],
+    generated: HashMap<&'a AssetPath, &'a [u8]>,
     sources: &'a mut dyn Sources,
 }
 
 impl Sources for Both<'_> {
     fn open(&mut self, entry: &Entry) -> io::Result<Box<dyn Read + '_>> {
-        match find(self.generated, entry) {
-            Some(bytes) => Ok(Box::new(bytes)),
+        match self.generated.get(&entry.path) {
+            Some(&bytes) => Ok(Box::new(bytes)),
             None => self.sources.open(entry),
         }
     }

@@ -17,8 +17,8 @@ use bundlefarm_model::{AssetPath, BundleSpec, Entry, Format, Recipe};
 use output::Output;
 
 /// The revisions that this build can write. One that was released is never changed.
-const REVISIONS: [(Format, u32); 4] =
-    [(Format::Zip, 1), (Format::Pak, 1), (Format::Pck, 1), (Format::UnityFs, 1)];
+const REVISIONS: [(Format, u32); 5] =
+    [(Format::Zip, 1), (Format::Pak, 1), (Format::Pck, 1), (Format::Pck, 2), (Format::UnityFs, 1)];
 
 /// Where a writer gets the content of its entries.
 pub trait Sources {
@@ -66,24 +66,34 @@ pub fn write_bundle(
     sources: &mut dyn Sources,
     out: &mut (impl Write + Seek),
 ) -> Result<Written, WriteError> {
-    write(spec, sources, Output::new(out))
-}
-
-fn write(spec: &BundleSpec, sources: &mut dyn Sources, out: Output) -> Result<Written, WriteError> {
-    if !REVISIONS.contains(&(spec.recipe.format(), spec.revision)) {
+    let format = spec.recipe.format();
+    if !REVISIONS.contains(&(format, spec.revision)) {
         return Err(WriteError::UnknownTool(spec.tool()));
     }
-    if !spec.generated.is_empty() {
-        return generated::write(spec, sources, out);
+    let mut generated = spec.generated.clone();
+    if format == Format::Pck && spec.revision >= BundleSpec::PCK_OVERRIDES {
+        generated.extend(pck::remaps(&spec.entries)?);
     }
-    let entries = &spec.entries[..];
+    generated::write_among(&spec.entries, &generated, sources, |entries, sources| {
+        write(spec, entries, sources, Output::new(out))
+    })
+}
+
+fn write(
+    spec: &BundleSpec,
+    entries: &[Entry],
+    sources: &mut dyn Sources,
+    out: Output,
+) -> Result<Written, WriteError> {
     if let Some(pair) = entries.windows(2).find(|pair| pair[0].path >= pair[1].path) {
         return Err(WriteError::Unfit(format!("{} is repeated or out of order", pair[1].path)));
     }
     match &spec.recipe {
         Recipe::Zip { method } => zip::write(*method, entries, sources, out),
         Recipe::Pak { zlib, mount_point } => pak::write(*zlib, mount_point, entries, sources, out),
-        Recipe::Pck { engine_major } => pck::write(*engine_major, entries, sources, out),
+        Recipe::Pck { engine_major } => {
+            pck::write(*engine_major, entries, &spec.removed, sources, out)
+        }
         Recipe::UnityFs { lz4, target, name, dependencies } => {
             let file = unityfs::SerializedFile::lay_out(*target, name, dependencies, entries)?;
             unityfs::write(*lz4, &file, sources, out)

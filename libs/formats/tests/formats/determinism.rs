@@ -1,10 +1,11 @@
 //! One suite for every format and method.
 
+use std::collections::BTreeSet;
 use std::io::Cursor;
 use std::process::Command;
 
-use bundlefarm_formats::{tools, write_bundle};
-use bundlefarm_model::{Digest, GeneratedFile, Recipe};
+use bundlefarm_formats::{list_entries, tools, write_bundle};
+use bundlefarm_model::{BundleSpec, Digest, GeneratedFile, Recipe};
 
 use crate::support::{Files, recipes, run};
 
@@ -12,14 +13,26 @@ use crate::support::{Files, recipes, run};
 /// revision and add a new one; never edit a line.
 const GOLDEN: &str = include_str!("golden.txt");
 
-fn line(name: &str, recipe: &Recipe, files: &Files, read_size: usize) -> String {
-    let (spec, mut out) = (files.spec(recipe.clone()), Cursor::new(Vec::new()));
-    write_bundle(&spec, &mut files.sources(read_size), &mut out).unwrap();
+fn line(name: &str, spec: &BundleSpec, files: &Files, read_size: usize) -> String {
+    let mut out = Cursor::new(Vec::new());
+    write_bundle(spec, &mut files.sources(read_size), &mut out).unwrap();
     format!("{name}, revision {}: {}\n", spec.revision, Digest::of(out.get_ref()))
 }
 
+/// Packs that override an exported game, which only some entries call for.
+fn overriding_packs() -> (Files, [(&'static str, BundleSpec); 3]) {
+    let names = [".godot/imported/a.scn", "a.gd", "b.tscn", "b.tscn.remap", "c\"é.TRES", "d.json"];
+    let files = Files::of(names.map(|name| (name, name.into())));
+    let [three, four] = [3, 4].map(|engine_major| files.spec(Recipe::Pck { engine_major }));
+    let removing = four.clone().removing(vec!["gone.gd.remap".parse().unwrap()]);
+    (files, [("pck 3", three), ("pck 4", four), ("pck 4 with removals", removing)])
+}
+
 fn lines(files: &Files, read_size: usize) -> String {
-    recipes().iter().map(|(name, recipe)| line(name, recipe, files, read_size)).collect()
+    let first =
+        recipes().into_iter().map(|(name, it)| line(name, &files.spec(it), files, read_size));
+    let (scripts, packs) = overriding_packs();
+    first.chain(packs.iter().map(|(name, spec)| line(name, spec, &scripts, read_size))).collect()
 }
 
 #[test]
@@ -41,7 +54,8 @@ fn more_writers_than_buffers_all_finish_with_the_same_bytes() {
     let (files, recipes) = (Files::varied(), recipes());
     std::thread::scope(|scope| {
         for (name, recipe) in recipes.iter().cycle().take(20) {
-            scope.spawn(|| assert!(GOLDEN.contains(&line(name, recipe, &files, usize::MAX))));
+            let (spec, files) = (files.spec(recipe.clone()), &files);
+            scope.spawn(move || assert!(GOLDEN.contains(&line(name, &spec, files, usize::MAX))));
         }
     });
 }
@@ -71,8 +85,21 @@ fn entries_are_opened_in_order_and_only_a_late_change_of_kind_costs_a_second_fet
 fn the_tools_on_offer_are_those_with_golden_hashes() {
     let tool = |(_, recipe)| Files::default().spec(recipe).tool();
     let mut tested: Vec<String> = recipes().into_iter().map(tool).collect();
-    tested.dedup();
-    assert_eq!(tools(), tested);
+    tested.extend(overriding_packs().1.map(|(_, spec)| spec.tool()));
+    assert_eq!(BTreeSet::from_iter(tools()), BTreeSet::from_iter(tested));
+}
+
+#[test]
+fn only_revision_2_of_pck_adds_remaps_and_only_for_what_an_export_converts() {
+    let (files, [.., (_, removing)]) = overriding_packs();
+    let names = |spec: &BundleSpec| {
+        let mut pack = tempfile::NamedTempFile::new().unwrap();
+        write_bundle(spec, &mut files.sources(usize::MAX), &mut pack).unwrap();
+        let listed = list_entries(pack.path()).unwrap().unwrap().into_iter().map(|it| it.name);
+        Vec::from_iter(listed.filter(|name| !files.0.contains_key(name)))
+    };
+    assert_eq!(names(&removing), ["gone.gd.remap (deletion)", "a.gd.remap", "c\"é.TRES.remap"]);
+    assert_eq!(names(&BundleSpec { revision: 1, removed: Vec::new(), ..removing }), [""; 0]);
 }
 
 #[test]

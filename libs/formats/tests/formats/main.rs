@@ -1,6 +1,7 @@
 //! The crate's integration tests, linked as one binary.
 #![allow(clippy::unwrap_used)]
 
+mod apps;
 mod bombs;
 mod causes;
 mod corpus;

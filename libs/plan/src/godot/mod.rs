@@ -1,5 +1,7 @@
 //! What goes into a Godot pack.
 
+mod app;
+pub(crate) mod removals;
 mod tables;
 
 use std::collections::BTreeSet;
@@ -9,6 +11,7 @@ use bundlefarm_model::{
     PlannedBundle, Recipe, Rules,
 };
 
+pub use self::app::app_changes;
 use crate::PlanError;
 use crate::output::{entry, in_order};
 
@@ -27,9 +30,13 @@ pub(crate) fn spec(
                   or 5 (Godot 4); mend that, or set format = \"zip\""
             .to_owned(),
     })?;
+    let recipe = Recipe::Pck { engine_major: settings.major };
+    if bundle.origin.removes {
+        return Ok(removals::spec(recipe, &rules.app)?);
+    }
     let assets = contents(graph, plan, bundle);
     let entries = in_order(assets.iter().flat_map(|&asset| entries(&graph[asset])));
-    let mut spec = BundleSpec::new(Recipe::Pck { engine_major: settings.major }, entries);
+    let mut spec = BundleSpec::new(recipe, entries);
     if settings.major >= 4 {
         spec.generated = tables::files(graph, &assets, settings.data_folder())?;
     }

@@ -2,6 +2,7 @@
 //!
 //! A lint is a function that calls [`Linter::report`]. Levels, ignores and order are applied here.
 
+mod app;
 mod bundles;
 mod content;
 mod files;
@@ -26,6 +27,7 @@ pub fn lint(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<Finding>, P
     let mut linter = Linter { graph, rules, plan, layout: &layout, findings: Vec::new() };
     files::check(&mut linter);
     bundles::check(&mut linter);
+    app::check(&mut linter);
     if rules.settings.unreal.is_some() {
         unreal::check(&mut linter);
     }
@@ -55,7 +57,7 @@ pub(crate) fn level(code: LintCode, rules: &Rules, plan: &Plan) -> LintLevel {
 fn default_level(code: LintCode, source: RuleSource) -> LintLevel {
     use LintCode::*;
     match code {
-        DuplicateGuid | PathCollision | LateDependency | OverBudget | MissingBone => {
+        DuplicateGuid | PathCollision | LateDependency | OverBudget | MissingBone | NeedsNewApp => {
             LintLevel::Error
         }
         RedirectorLoop | MissingParent | NeverCookReference | IncompleteCook => LintLevel::Error,

@@ -4,7 +4,7 @@ use bundlefarm_model::*;
 
 use crate::project::{Project, bundle_each};
 
-fn godot(major: u32, chains: &str, config: &str) -> Project {
+pub fn godot(major: u32, chains: &str, config: &str) -> Project {
     let mut project = Project::new(chains, config);
     project.rules.engine = Engine::Godot;
     project.rules.settings.godot = Some(GodotSettings { major, visible_data: false });
@@ -106,4 +106,14 @@ fn a_godot_4_pack_lists_its_own_uids_and_classes_and_no_others() {
 fn a_pack_needs_to_know_its_engine() {
     let error = build_error(&Project::new("a/x.txt", "format = 'pck'"));
     assert!(error.contains("pck needs a Godot project"), "{error}");
+}
+
+#[test]
+fn a_pack_that_an_export_cannot_hide_stays_in_revision_1() {
+    let mut project = godot(4, "a/s.tscn b/p.png c/d.json", "");
+    import(&mut project, "b/p.png");
+    assert_eq!(
+        ["a", "b", "c"].map(|name| spec(&project, name).tool()),
+        ["pck/2", "pck/1", "pck/1"]
+    );
 }

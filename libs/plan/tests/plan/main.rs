@@ -5,6 +5,7 @@ mod chunks;
 mod corpus;
 mod docs;
 mod godot;
+mod godot_apps;
 mod groups;
 mod lints;
 mod project;

@@ -90,7 +90,9 @@ pub(super) fn ships(path: &AssetPath, extension: &str) -> bool {
     let is_native = matches!(extension, "dll" | "so" | "dylib" | "gdextension");
     let is_export = matches!(extension, "pck" | "exe" | "apk" | "aab");
     let serves_tools = matches!(extension, "csproj" | "sln" | "mtl" | "blend1");
-    !(is_setting || is_native || is_export || serves_tools)
+    // Its scripts must match its native library, which only an export can bring.
+    let is_update_client = path.as_str().starts_with("addons/bundlefarm/");
+    !(is_update_client || is_setting || is_native || is_export || serves_tools)
 }
 
 /// `class` is the one that a resource's header names.
