@@ -96,6 +96,7 @@ impl Channel {
             "site",
             "--key",
             "key",
+            "--allow-unverified",
         ]))?;
         self.update()
     }

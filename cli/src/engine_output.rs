@@ -1,15 +1,18 @@
 //! A folder of bundles, read for an import.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::fs::Metadata;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
-use bundlefarm_formats::{Found, FoundBundle, PackedAsset, list_entries};
+use bundlefarm_formats::{Fault, Found, FoundBundle, Listed, PackedAsset, list_entries};
 use bundlefarm_model::{AssetPath, Digest};
 use bundlefarm_proto::{MAX_FARM_MESSAGE_BYTES, v1};
 use prost::Message;
 use rayon::prelude::*;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::progress::Progress;
 
 pub fn hash_file(path: &Path) -> Result<(Digest, u64)> {
@@ -18,34 +21,81 @@ pub fn hash_file(path: &Path) -> Result<(Digest, u64)> {
     Ok((hasher.finalize().into(), hasher.count()))
 }
 
-/// Every file, sorted by path. Blocks.
-pub fn read(folder: &Path, found: &Found, progress: &Progress) -> Result<Vec<v1::ImportedFile>> {
-    let bundles = found.bundles.par_iter().map(|bundle| read_bundle(folder, bundle, progress));
-    let others = found.other_files.par_iter().map(|file| Ok(vec![read_file(folder, file)?]));
-    let mut files = bundles.chain(others).collect::<Result<Vec<_>>>()?.concat();
-    files.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(files)
+pub struct Reader<'a> {
+    pub folder: &'a Path,
+    pub allow_damaged: bool,
+    pub progress: &'a Progress,
+}
+
+impl Reader<'_> {
+    /// Every file, sorted by path. Blocks.
+    pub fn read(&self, found: &Found) -> Result<Vec<v1::ImportedFile>> {
+        found.damage(self.folder)?.iter().try_for_each(|damage| self.refuse(damage))?;
+        let bundles = found.bundles.par_iter().map(|bundle| read_bundle(self, bundle));
+        let others = found.other_files.par_iter().map(|it| Ok(vec![read_file(self.folder, it)?]));
+        let mut files = bundles.chain(others).collect::<Result<Vec<_>>>()?.concat();
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+
+    fn refuse(&self, damage: impl Display) -> Result<()> {
+        if !self.allow_damaged {
+            return Err(Failure::bad_input(format_args!(
+                "{damage}; copy the engine's output again, or pass --allow-damaged if your own tool made it so"
+            )));
+        }
+        self.progress.remark(format_args!("warning: {damage}"));
+        Ok(())
+    }
+
+    /// Studios encrypt their bundles, so one that cannot be opened is still imported.
+    fn entries_of(&self, file: &AssetPath) -> Result<Vec<Listed>> {
+        match list_entries(&self.folder.join(file.as_str())) {
+            Ok(listed) => return Ok(listed.unwrap_or_default()),
+            Err(error) => match error.fault {
+                Fault::Io(_) => return Err(error.into()),
+                Fault::Damaged { .. } => self.refuse(error)?,
+                Fault::Unsupported(_) => self
+                    .progress
+                    .remark(format_args!("warning: {error}; it is recorded without its entries")),
+            },
+        }
+        Ok(Vec::new())
+    }
 }
 
 fn read_file(folder: &Path, file: &AssetPath) -> Result<v1::ImportedFile> {
-    let (digest, size) = hash_file(&folder.join(file.as_str()))?;
+    let path = folder.join(file.as_str());
+    let (digest, size) = hash_file(&path)?;
     Ok(v1::ImportedFile {
         path: file.to_string(),
         digest: digest.0.into(),
         size,
+        stamp: stamp(&fs_err::metadata(path)?),
         ..Default::default()
     })
 }
 
-fn read_bundle(
-    folder: &Path,
-    bundle: &FoundBundle,
-    progress: &Progress,
-) -> Result<Vec<v1::ImportedFile>> {
+fn stamp(file: &Metadata) -> Option<v1::FileStamp> {
+    let modified = file.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    let modified = i64::try_from(modified.as_nanos()).ok()?;
+    #[cfg(unix)]
+    let inode = {
+        use std::os::unix::fs::MetadataExt;
+        let is_as_written = (file.ctime(), file.ctime_nsec()) == (file.mtime(), file.mtime_nsec());
+        is_as_written.then_some(file.ino())
+    };
+    #[cfg(not(unix))]
+    let inode = None;
+    Some(v1::FileStamp { modified, inode })
+}
+
+fn read_bundle(reader: &Reader, bundle: &FoundBundle) -> Result<Vec<v1::ImportedFile>> {
     let mut files = Vec::new();
     for file in &bundle.files {
+        let listed = reader.entries_of(file)?;
         let entries = match bundle.packed.as_slice() {
-            [] => entries_of(&folder.join(file.as_str()), progress),
+            [] => listed.into_iter().map(listed_entry).collect(),
             packed => packed.iter().map(packed_entry).collect(),
         };
         let entries = Some(v1::Entries { entries })
@@ -53,7 +103,7 @@ fn read_bundle(
         files.push(v1::ImportedFile {
             bundle: bundle.name.to_string(),
             entries,
-            ..read_file(folder, file)?
+            ..read_file(reader.folder, file)?
         });
     }
     let mut assets: BTreeSet<_> = bundle.assets.iter().map(ToString::to_string).collect();
@@ -72,20 +122,8 @@ fn read_bundle(
     Ok(files)
 }
 
-/// Studios encrypt their bundles, so one that cannot be read is still imported.
-fn entries_of(path: &Path, progress: &Progress) -> Vec<v1::Entry> {
-    let listed = list_entries(path).unwrap_or_else(|error| {
-        progress.remark(format_args!("warning: {error}; it is recorded without its entries"));
-        None
-    });
-    let entries = listed.into_iter().flatten().map(|it| v1::Entry {
-        path: it.name,
-        digest: it.digest.0.into(),
-        size: it.size,
-        stored_size: it.stored_size,
-        asset: it.asset,
-    });
-    entries.collect()
+fn listed_entry(Listed { name, digest, size, stored_size, asset, .. }: Listed) -> v1::Entry {
+    v1::Entry { path: name, digest: digest.0.into(), size, stored_size, asset }
 }
 
 fn packed_entry(&PackedAsset { ref path, digest, size, stored_size }: &PackedAsset) -> v1::Entry {

@@ -36,7 +36,8 @@ pub(crate) async fn workers(pool: &PgPool, all: bool) -> Result<Vec<v1::WorkerSt
 
 pub(crate) async fn drain(pool: &PgPool, name: &WorkerName, draining: bool) -> Result<()> {
     let mut db = pool.acquire().await?;
-    let update = sqlx::query("UPDATE workers SET draining = $2 WHERE name = $1");
+    let update =
+        sqlx::query("UPDATE workers SET draining = $2, revoked = revoked AND $2 WHERE name = $1");
     if update.bind(name.as_str()).bind(draining).execute(&mut *db).await?.rows_affected() == 0 {
         return Err(FarmError::NoSuchWorker(name.clone()));
     }
@@ -44,6 +45,8 @@ pub(crate) async fn drain(pool: &PgPool, name: &WorkerName, draining: bool) -> R
 }
 
 pub(crate) async fn revoke(farm: &Farm, name: &WorkerName) -> Result<v1::RevokeWorkerResponse> {
+    let drain = sqlx::query("UPDATE workers SET draining = true, revoked = true WHERE name = $1");
+    let is_known = drain.bind(name.as_str()).execute(&farm.pool).await?.rows_affected() > 0;
     // What it is working on is as doubtful as what it has finished.
     queue::take_back(farm, name).await?;
     let projects: Vec<i64> =
@@ -69,8 +72,7 @@ pub(crate) async fn revoke(farm: &Farm, name: &WorkerName) -> Result<v1::RevokeW
         revoked.runs += runs as u64;
         revoked.dropped += dropped as u64;
     }
-    let known = sqlx::query("SELECT FROM workers WHERE name = $1").bind(name.as_str());
-    if revoked.runs == 0 && known.fetch_optional(&farm.pool).await?.is_none() {
+    if revoked.runs == 0 && !is_known {
         return Err(FarmError::NoSuchWorker(name.clone()));
     }
     Ok(revoked)

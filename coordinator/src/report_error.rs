@@ -14,6 +14,10 @@ pub enum ReportError {
     )]
     ForeignBaseline(BuildId),
     #[error(
+        "build {0} failed its budget or is not whole, so it is no baseline; name an earlier one"
+    )]
+    FailedBaseline(BuildId),
+    #[error(
         "the idempotency key {0} belongs to build {1}, which was submitted with other content, options, revision or branch"
     )]
     KeyInUse(IdempotencyKey, BuildId),
@@ -29,7 +33,7 @@ impl ReportError {
     pub(crate) fn code(&self) -> Code {
         match self {
             Self::NoSuchProject(_) => Code::NotFound,
-            Self::ForeignBaseline(_) => Code::InvalidArgument,
+            Self::ForeignBaseline(_) | Self::FailedBaseline(_) => Code::InvalidArgument,
             Self::KeyInUse(..) => Code::AlreadyExists,
             Self::Incomplete(..) | Self::Imported(_) | Self::SourcesGone(_) => {
                 Code::FailedPrecondition

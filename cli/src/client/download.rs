@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use bundlefarm_model::{AssetPath, Digest, Manifest, ManifestFile};
 use bundlefarm_proto::v1;
 use bundlefarm_release::durable::{digest_of_file, if_present};
+use bundlefarm_release::scratch::ScratchFolder;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::task::{block_in_place, spawn_blocking};
 use tonic::Code;
@@ -37,8 +38,7 @@ impl Client {
     ) -> Result<Fetched> {
         make_way(&mut manifest)?;
         let previous = Self::previous_manifest(folder)?;
-        fs_err::create_dir_all(folder)?;
-        let staging = tempfile::Builder::new().prefix(".partial-").tempdir_in(folder)?;
+        let staging = ScratchFolder::new(folder, ".partial-")?;
         progress.transfer("downloading", manifest.files().map(|file| file.size).sum());
 
         let mut moves = Vec::new();

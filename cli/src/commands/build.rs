@@ -142,6 +142,7 @@ impl Args {
         loop {
             let (id, uploaded) = client.submit(submission, options.clone(), progress).await?;
             *queued = Some(id);
+            self.gates.set_budget(client, id, None).await?;
             let build = if self.detach {
                 client.build(id).await?
             } else {

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
-use bundlefarm_model::{BuildId, BuildState, Verdict};
+use bundlefarm_model::{BuildId, BuildState};
+use bundlefarm_release::gate::{self, Check};
 
 use super::Global;
 use crate::client::Fetched;
@@ -15,6 +16,9 @@ pub struct Args {
     id: BuildId,
     /// The folder
     dir: PathBuf,
+    /// Exit with 0 even if a bundle is unstable
+    #[arg(long)]
+    allow_unstable: bool,
 }
 
 impl Args {
@@ -28,10 +32,7 @@ impl Args {
                 format_args!("build {id} has no complete set of bundles; its state is: {state}"),
             ));
         }
-        let bundles = client.bundles(id, false).await?;
-        for bundle in bundles.iter().filter(|bundle| bundle.verdict == Verdict::Unstable.as_str()) {
-            output::remark(format_args!("warning: {} is unstable", bundle.name));
-        }
+        let faults = client.assess(id).await?.faults;
         let manifest = client.manifest(id).await?;
         let fetched =
             client.download(&build.project, manifest, &self.dir, &Progress::new()).await?;
@@ -51,6 +52,12 @@ impl Args {
                     self.dir.display()
                 )
             })?,
+        }
+        // As with `build --out`, the files are there to be looked at, and the exit code stops a job
+        // that would ship them.
+        let allowed = self.allow_unstable.then_some(Check::Unstable).into_iter().collect();
+        for fault in gate::admit_download(faults, allowed)? {
+            output::remark(format_args!("warning: {}", fault.detail));
         }
         Ok(Exit::Done)
     }

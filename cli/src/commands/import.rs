@@ -6,7 +6,7 @@ use bundlefarm_proto::v1;
 use tokio::task::block_in_place;
 
 use super::Global;
-use crate::engine_output;
+use crate::engine_output::Reader;
 use crate::failure::{Exit, Failure, Result};
 use crate::gates::{GateArgs, LabelArgs};
 use crate::progress::Progress;
@@ -29,6 +29,9 @@ pub struct Args {
     /// Exit with 0 even if a bundle is unstable
     #[arg(long)]
     allow_unstable: bool,
+    /// Take files that look empty, cut short or damaged, as some tools that encrypt leave them
+    #[arg(long)]
+    allow_damaged: bool,
     #[command(flatten)]
     labels: LabelArgs,
     #[command(flatten)]
@@ -37,11 +40,6 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        let options = v1::ImportOptions {
-            project: self.project.to_string(),
-            platform: self.platform.to_string(),
-            labels: Some(self.labels.labels()),
-        };
         self.gates.prepare()?;
         let progress = Progress::new();
         progress.step("reading the bundles");
@@ -58,10 +56,19 @@ impl Args {
             .warnings
             .iter()
             .for_each(|warning| progress.remark(format_args!("warning: {warning}")));
-        let files = block_in_place(|| engine_output::read(&self.dir, &found, &progress))?;
+        let reader =
+            Reader { folder: &self.dir, allow_damaged: self.allow_damaged, progress: &progress };
+        let files = block_in_place(|| reader.read(&found))?;
+        let options = v1::ImportOptions {
+            project: self.project.to_string(),
+            platform: self.platform.to_string(),
+            labels: Some(self.labels.labels()),
+            missing_files: found.expected.missing.into_iter().collect(),
+        };
 
         let client = global.farm.connect().await?;
         let (id, uploaded) = client.import(options, &self.dir, &files, &progress).await?;
+        self.gates.set_budget(&client, id, None).await?;
         let (build, bundles) = tokio::try_join!(client.build(id), client.bundles(id, false))?;
         let mut report =
             BuildReport { uploaded: Some(uploaded), ..BuildReport::new(&build, &bundles)? };

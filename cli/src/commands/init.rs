@@ -1,8 +1,8 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use bundlefarm_model::Config;
 use bundlefarm_plan::starter_config;
+use bundlefarm_release::scratch::create_whole;
 use serde_json::json;
 
 use super::Global;
@@ -32,7 +32,7 @@ impl Args {
         let planned = project.plan()?;
         let engine = planned.scan.engine;
         let text = starter_config(&project.name, engine, &planned.scan.graph, &planned.plan);
-        fs_err::File::create_new(&file)?.write_all(text.as_bytes())?;
+        create_whole(&file, text.as_bytes(), 0o666)?;
         if global.json {
             output::print_json(&json!({"file": shown.to_string(), "engine": engine}))?;
         } else {

@@ -1,10 +1,10 @@
 use bundlefarm_release::publish::Draft;
-use bundlefarm_release::{AppLine, Channel};
+use bundlefarm_release::{AppLine, AppVersion, Channel};
 use tokio::task::block_in_place;
 
 use super::Global;
 use crate::failure::{Exit, Failure, Result};
-use crate::release::{DestinationArgs, ReleaseChoice};
+use crate::release::{AllowArgs, DestinationArgs, ReleaseChoice};
 
 /// Make one channel's live release, or an earlier one, live on another channel of the same site
 #[derive(Debug, clap::Args)]
@@ -19,6 +19,11 @@ pub struct Args {
     destination: DestinationArgs,
     #[command(flatten)]
     choice: ReleaseChoice,
+    /// Older apps are told to update first; 0 lifts it [default: the higher of the two channels']
+    #[arg(long, value_name = "VERSION")]
+    min_app_version: Option<AppVersion>,
+    #[command(flatten)]
+    allow: AllowArgs,
 }
 
 impl Args {
@@ -34,9 +39,15 @@ impl Args {
                 )));
             }
             let release = self.choice.find(&source)?.unwrap_or(source.live());
-            Ok((track, Draft::promotion(&*destination.site, &source, release)?))
+            let draft = Draft {
+                min_app_version: self.min_app_version,
+                allowed: self.allow.checks(),
+                replaces: destination.replaces(&track)?,
+                ..Draft::promotion(&*destination.site, &source, release)?
+            };
+            Ok((track, draft))
         })?;
-        destination.release_again(&track, &draft, &self.choice, global).await?;
+        destination.release_again(track, draft, &self.choice, global).await?;
         Ok(Exit::Done)
     }
 }

@@ -25,7 +25,7 @@ impl Args {
             let draft = Draft::rollback(&*destination.site, &history, release)?;
             Ok::<_, Failure>((history.pointer.track, draft))
         })?;
-        destination.release_again(&track, &draft, &self.choice, global).await?;
+        destination.release_again(track, draft, &self.choice, global).await?;
         Ok(Exit::Done)
     }
 }

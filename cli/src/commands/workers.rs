@@ -25,7 +25,7 @@ enum Action {
     Drain { name: WorkerName },
     /// Give a drained worker tasks again
     Resume { name: WorkerName },
-    /// Drop a faulty worker's outputs from the cache, and its runs from later verdicts
+    /// Drain a faulty worker, and drop its outputs from the cache and its runs from later verdicts
     Revoke { name: WorkerName },
 }
 
@@ -52,7 +52,7 @@ impl Args {
                     fleet.revoke_worker(request).await?.into_inner();
                 let line = format!(
                     "Revoked {} of {name}, and dropped {} from the cache. \
-                     It still takes tasks unless it is drained or stopped.",
+                     It takes no tasks until `bundlefarm workers resume {name}`.",
                     output::counted(runs as usize, "run"),
                     output::counted(dropped as usize, "output"),
                 );

@@ -6,9 +6,10 @@ mod summary;
 
 use std::path::PathBuf;
 
-use bundlefarm_model::{BuildState, InvalidValue, Revision, Size};
+use bundlefarm_model::{BuildId, BuildState, InvalidValue, Revision, Size};
 use bundlefarm_proto::v1;
 pub use patch::Patch;
+use tonic::Code;
 
 use crate::client::Client;
 use crate::failure::{Exit, Failure, Result};
@@ -54,7 +55,8 @@ pub struct GateArgs {
     /// Measure the patch from this: a build id, a branch, or revision:NAME
     #[arg(long, value_name = "BUILD")]
     baseline: Option<String>,
-    /// Fail if added and changed bundles come to more than this, such as 20MiB
+    /// Fail if added and changed bundles come to more than this, such as 20MiB. Such a build is
+    /// then no baseline, and is not published
     #[arg(long, value_name = "SIZE", requires = "baseline")]
     max_patch_size: Option<Size>,
     /// Write a JUnit report with a test for each bundle
@@ -111,17 +113,37 @@ impl GateArgs {
         };
         let id = report.build.id.parse()?;
         let missing = format!(
-            "the baseline {baseline:?} has no earlier whole build for {}",
+            "the baseline {baseline:?} has no earlier whole build for {} that kept to its budget",
             report.build.platform
         );
-        match client.find_baseline(id, baseline).await? {
-            Some(old) => {
-                report.patch =
-                    Some(Patch::new(old, client.compare(old, id).await?, self.max_patch_size))
+        let found = client.find_baseline(id, baseline).await;
+        let Ok(Some(old)) = found else {
+            self.set_budget(client, id, None).await?;
+            found?;
+            if self.max_patch_size.is_some() {
+                return Err(Failure::bad_input(missing));
             }
-            None if self.max_patch_size.is_some() => return Err(Failure::bad_input(missing)),
-            None => report.notes.push(missing),
-        }
-        Ok(())
+            report.notes.push(missing);
+            return Ok(());
+        };
+        let patch = Patch::new(old, client.compare(old, id).await?, self.max_patch_size);
+        self.set_budget(client, id, Some(report.patch.insert(patch).size)).await
+    }
+
+    /// Without `bytes`, it keeps the build from being published before its patch is measured.
+    pub async fn set_budget(&self, client: &Client, id: BuildId, bytes: Option<u64>) -> Result<()> {
+        let Some((baseline, max)) = self.baseline.as_ref().zip(self.max_patch_size) else {
+            return Ok(());
+        };
+        let set = || async {
+            let (build_id, baseline) = (id.into(), baseline.clone());
+            let request = v1::SetBudgetRequest { build_id, baseline, max_bytes: max.0, bytes };
+            match client.releases().set_budget(request).await {
+                // One who may only read can measure a build, but not pass or fail it.
+                Err(status) if status.code() != Code::PermissionDenied => Err(status.into()),
+                _ => Ok(()),
+            }
+        };
+        client.patiently(set).await
     }
 }

@@ -20,6 +20,12 @@ impl From<PublishError> for Failure {
             PublishError::Pointer { problem: PointerError::BadSignature, .. } => {
                 (Exit::BadInput, "; if you are changing keys, pass the former one as --old-key")
             }
+            PublishError::Refused(refusal) => return refusal.into(),
+            // Not a code that CI retries, since a retry would replace what someone just put there.
+            PublishError::Replaced { .. } => (
+                Exit::Failed,
+                "; the live release changed, so nothing was done. See `bundlefarm releases`, and run this again if you still mean it",
+            ),
             PublishError::Contended(_) => (Exit::Unreachable, ""),
             PublishError::Damaged(_) => (Exit::Failed, ""),
             _ => (Exit::BadInput, ""),

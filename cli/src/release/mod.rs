@@ -1,7 +1,10 @@
 //! What `publish`, `promote` and `rollback` share: the site, the key, and going live.
 
+mod allow;
+mod assessment;
 mod bucket;
 mod failures;
+mod job;
 pub mod keys;
 pub mod record;
 mod site;
@@ -10,18 +13,15 @@ mod supplier;
 
 use std::path::PathBuf;
 
+pub use allow::AllowArgs;
 use bundlefarm_model::Platform;
-use bundlefarm_release::publish::{Draft, History, PublishError, Publisher, SiteOnly, Supplier};
+use bundlefarm_release::publish::{Draft, History, PublishError, Publisher};
 use bundlefarm_release::{AppLine, Channel, PublicKey, Release, SecretKey, Track, Version};
+pub use job::Job;
 pub use site::NamedSite;
-use supplier::FarmSupplier;
-use tokio::task::block_in_place;
 
-use crate::client::Client;
 use crate::commands::Global;
 use crate::failure::{Failure, Result};
-use crate::home::Home;
-use crate::output;
 use crate::progress::Progress;
 
 #[derive(Debug, clap::Args)]
@@ -47,6 +47,25 @@ pub struct DestinationArgs {
     /// Print what players would download, and write nothing to the site
     #[arg(long)]
     dry_run: bool,
+    /// Refuse unless this release is the live one: its number, 0 for none, or `any` [default: the
+    /// one that is live when the command starts]
+    #[arg(long, value_name = "NUMBER", value_parser = replaced)]
+    replaces: Option<Replaced>,
+    /// Go on from the farm's last release number although the site lacks that release
+    #[arg(long)]
+    allow_stale_site: bool,
+}
+
+/// `None` for any.
+#[derive(Debug, Clone, Copy)]
+struct Replaced(Option<u64>);
+
+fn replaced(text: &str) -> Result<Replaced, &'static str> {
+    match text.parse() {
+        Ok(sequence) => Ok(Replaced(Some(sequence))),
+        Err(_) if text.eq_ignore_ascii_case("any") => Ok(Replaced(None)),
+        Err(_) => Err("it is neither a release's number nor `any`"),
+    }
 }
 
 /// Picks one of a track's releases.
@@ -145,62 +164,23 @@ impl Destination {
         }
     }
 
+    /// The release that the command is to replace, which is best asked when it begins. It blocks.
+    pub fn replaces(&self, track: &Track) -> Result<Option<u64>> {
+        let live = || Ok(self.publisher().history(track)?.map_or(0, |it| it.live().sequence));
+        self.args.replaces.map_or_else(|| live().map(Some), |given| Ok(given.0))
+    }
+
     /// Makes live again what the site holds already.
     pub async fn release_again(
         &self,
-        track: &Track,
-        draft: &Draft,
+        track: Track,
+        mut draft: Draft,
         choice: &ReleaseChoice,
         global: &Global,
     ) -> Result<()> {
+        draft.replaces = self.args.replaces.map_or(draft.replaces, |given| given.0);
         let farm = if choice.no_farm { None } else { Some(global.farm.connect().await?) };
-        let job =
-            Job { track, draft, farm: farm.as_ref(), own_build: false, progress: &Progress::new() };
-        self.release(job, global.json).await
+        let job = Job { track, draft, farm, own_build: false, progress: &Progress::new() };
+        job.run(self, global.json).await
     }
-
-    pub async fn release(&self, job: Job<'_>, json: bool) -> Result<()> {
-        let Job { track, draft, farm, own_build, progress } = job;
-        let dry_run = self.args.dry_run;
-        let place = record::place(&draft.project, &self.site.name, track);
-        if let Some(farm) = farm.filter(|_| !dry_run) {
-            record::begin(farm, &place, draft, own_build).await?;
-        }
-        let parent = Home::find()?.scratch();
-        fs_err::create_dir_all(&parent)?;
-        let scratch = tempfile::TempDir::with_prefix_in("publish-", parent)?;
-        let publisher = Publisher { scratch: scratch.path().to_owned(), ..self.publisher() };
-        let supplier: Box<dyn Supplier> = match farm {
-            Some(farm) => Box::new(FarmSupplier::new(farm, draft, own_build, progress)),
-            None => Box::new(SiteOnly),
-        };
-        progress.step("publishing");
-        let published = block_in_place(|| publisher.publish(track, draft, &*supplier))?;
-        progress.clear();
-
-        if let Some(farm) = farm.filter(|_| !dry_run) {
-            let recorded = async {
-                let history = block_in_place(|| publisher.history(track))?;
-                record::finish(farm, place, &history.map(|it| it.releases).unwrap_or_default())
-                    .await
-            };
-            // An exit code that invites a retry would turn one rollback into two.
-            if let Err(failure) = recorded.await {
-                output::remark(format_args!(
-                    "warning: the release is live, but the farm will learn of it only with the next one: {failure}"
-                ));
-            }
-        }
-        summary::Summary { site: &self.site.name, track, published: &published, dry_run }
-            .print(json)
-    }
-}
-
-pub struct Job<'a> {
-    pub track: &'a Track,
-    pub draft: &'a Draft,
-    pub farm: Option<&'a Client>,
-    /// Whether the draft's build is known to be this farm's.
-    pub own_build: bool,
-    pub progress: &'a Progress,
 }

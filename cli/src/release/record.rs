@@ -1,8 +1,9 @@
-//! Telling the farm of releases.
+//! The farm's record of releases.
 
 use bundlefarm_model::ProjectName;
 use bundlefarm_proto::v1::release_service_client::ReleaseServiceClient;
-use bundlefarm_proto::{MAX_FARM_MESSAGE_BYTES, Transport, v1};
+use bundlefarm_proto::{MAX_FARM_MESSAGE_BYTES, Transport, required, v1};
+use bundlefarm_release::gate::{FarmRecord, Recorded};
 use bundlefarm_release::publish::Draft;
 use bundlefarm_release::{Release, Track};
 
@@ -39,6 +40,31 @@ pub fn entry(release: &Release) -> v1::Release {
         build_id: release.build.map(String::from),
         restores: release.restores,
     }
+}
+
+pub(super) async fn read(farm: &Client, project: &ProjectName, site: &str) -> Result<FarmRecord> {
+    let request =
+        v1::ListReleasesRequest { project: Some(project.to_string()), ..Default::default() };
+    let mut record = FarmRecord::default();
+    for listed in farm.releases().list_releases(request).await?.into_inner().tracks {
+        let place = required(listed.track, "track")?;
+        if place.site == site {
+            let line = place.line.as_deref().map(str::parse).transpose()?;
+            let track =
+                Track { channel: place.channel.parse()?, platform: place.platform.parse()?, line };
+            let releases = listed.releases.into_iter().map(recorded).collect::<Result<_>>()?;
+            record.tracks.push((track, releases));
+        }
+    }
+    Ok(record)
+}
+
+fn recorded(release: v1::Release) -> Result<Recorded> {
+    Ok(Recorded {
+        sequence: release.sequence,
+        min_app_version: release.min_app_version.as_deref().map(str::parse).transpose()?,
+        is_rollback: release.restores.is_some(),
+    })
 }
 
 pub(super) async fn begin(

@@ -21,7 +21,7 @@ impl Summary<'_> {
         if !json {
             return output::print(|out| self.write(out));
         }
-        let Published { release, changed, costs } = self.published;
+        let Published { release, changed, costs, allowed, gate_time } = self.published;
         output::print_json(&json!({
             "site": self.site,
             "channel": self.track.channel,
@@ -35,11 +35,14 @@ impl Summary<'_> {
             "changed": changed,
             "dry_run": self.dry_run,
             "downloads": costs,
+            "allowed": Vec::from_iter(allowed.iter().map(|fault| fault.check)),
+            "gate_seconds": gate_time.as_secs_f64(),
         }))
     }
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { site, track, published: Published { release, changed, costs }, dry_run } = self;
+        let Self { site, track, published: Published { release, changed, costs, .. }, dry_run } =
+            self;
         let state = match (changed, dry_run) {
             (false, _) => "was already",
             (true, true) => "would be",

@@ -5,13 +5,15 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
-use bundlefarm_model::{AssetPath, Digest};
+use bundlefarm_model::{AssetPath, BuildId, Digest};
 use bundlefarm_proto::v1;
-use bundlefarm_release::Patch;
+use bundlefarm_release::gate::Identities;
 use bundlefarm_release::parallel::lock;
-use bundlefarm_release::publish::{Content, Draft, Made, PatchJob, Supplier};
+use bundlefarm_release::publish::{Content, Made, PatchJob, Supplier};
+use bundlefarm_release::{Patch, Release};
 use tokio::runtime::Handle;
 
+use super::Job;
 use crate::client::Client;
 use crate::failure::{Exit, Failure, Result};
 use crate::progress::Progress;
@@ -21,6 +23,8 @@ const JOBS_PER_CALL: usize = 1000;
 pub struct FarmSupplier<'a> {
     farm: &'a Client,
     project: &'a str,
+    place: v1::Track,
+    build: Option<BuildId>,
     files: HashMap<Digest, &'a AssetPath>,
     progress: &'a Progress,
     runtime: Handle,
@@ -29,25 +33,28 @@ pub struct FarmSupplier<'a> {
 }
 
 impl<'a> FarmSupplier<'a> {
-    /// Unless the draft is of the farm's `own_build`, its files come from the site.
-    pub fn new(
-        farm: &'a Client,
-        draft: &'a Draft,
-        own_build: bool,
-        progress: &'a Progress,
-    ) -> Self {
-        let files = draft.manifest.files().filter(|_| own_build);
-        let files = files.map(|file| (file.payload.blake3, &file.path)).collect();
-        let (project, runtime) = (draft.project.as_str(), Handle::current());
+    /// Unless the job's build is the farm's own, its files come from the site. `build` is the
+    /// farm's build with the same content.
+    pub fn new(farm: &'a Client, job: &'a Job, place: v1::Track, build: Option<BuildId>) -> Self {
+        let files = job.draft.manifest.files().filter(|_| job.own_build);
         Self {
             farm,
-            project,
-            files,
-            progress,
-            runtime,
+            project: job.draft.project.as_str(),
+            place,
+            build,
+            files: files.map(|file| (file.payload.blake3, &file.path)).collect(),
+            progress: job.progress,
+            runtime: Handle::current(),
             lzma: OnceLock::new(),
             patches: Mutex::default(),
         }
+    }
+
+    async fn identities_since(&self, live: &Release) -> Result<Option<[Identities; 2]>> {
+        let old = self.farm.find_build(&self.place, live.content, live.build).await?;
+        let Some((old, new)) = old.zip(self.build) else { return Ok(None) };
+        let (old, new) = tokio::try_join!(self.farm.identities(old), self.farm.identities(new))?;
+        Ok(old.zip(new).map(Into::into))
     }
 
     async fn patches_for(&self, jobs: &[PatchJob]) -> Result<HashMap<PatchJob, Made>> {
@@ -129,6 +136,10 @@ impl Supplier for FarmSupplier<'_> {
         }
         self.warn_of_lzma(name, path);
         Ok(true)
+    }
+
+    fn identities(&self, live: &Release) -> io::Result<Option<[Identities; 2]>> {
+        self.runtime.block_on(self.identities_since(live)).map_err(io::Error::other)
     }
 
     fn make_patches(&self, jobs: &[PatchJob]) -> io::Result<HashMap<PatchJob, Made>> {

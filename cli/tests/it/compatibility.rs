@@ -93,6 +93,8 @@ fn an_old_site_takes_a_release_and_an_old_install_is_patched_to_it() {
         let update = "update site player --channel live --key release.key.pub --all";
         assert_holds(&home.line_json(update, 0), &json!({"version": "1.2", "installed": 0}));
 
+        let config = home.path("game/bundlefarm.toml");
+        write(&config, format!("format = 'zip'\n{}", std::fs::read_to_string(&config).unwrap()));
         let cloak = home.path("game/Assets/Outfits/Cloak.prefab");
         write(&cloak, std::fs::read_to_string(&cloak).unwrap() + "# Edit 3\n");
         assert_eq!(home.json(&["build", "game", "--locked", "--out", "out"])["built"], 1);

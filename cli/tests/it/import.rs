@@ -110,10 +110,10 @@ fn every_imported_file_comes_back() {
         "manifest.json",
     ];
     for (seed, file) in (0..).zip(files) {
-        sandbox.write(&format!("in/{file}"), noise(seed, [0, 50, 2_500_000][seed as usize % 3]));
+        sandbox.write(&format!("in/{file}"), noise(seed, [10, 50, 2_500_000][seed as usize % 3]));
     }
     let import = sandbox.line_json("import in --project game --revision r1", 0);
-    assert_eq!(bundle(&import, "Paks/c0")["size"], 2_500_050);
+    assert_eq!(bundle(&import, "Paks/c0")["size"], 2_500_070);
     sandbox.run(&["download", &id_of(&import), "out"]).exits(0);
 
     let listed = manifest(&sandbox.path("out"));

@@ -39,6 +39,7 @@ fn record(shapes: &mut Shapes, place: &str, value: &Value) {
 fn tour(sandbox: &Sandbox, mut run: impl FnMut(&str, i32)) {
     sandbox.copy_example("game");
     sandbox.copy_example("before");
+    sandbox.write("game/bundlefarm.toml", "format = 'zip'");
     sandbox.write("game/Assets/Art/Stray.png", "no meta");
     sandbox.write("engine/a.zip", zip_of(&[("entry", b"text")]));
     configure_builder(&sandbox.path("scripted"), &[("a", &[])], "command = ['sh', 'build.sh']");

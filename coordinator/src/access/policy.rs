@@ -42,6 +42,8 @@ pub const RULES: &[(&str, Need)] = &[
     ("/bundlefarm.v1.PatchWorkService/", WORK),
     ("/bundlefarm.v1.ReleaseService/", Need::Project(Role::Publish)),
     ("/bundlefarm.v1.ReleaseService/ListReleases", READ),
+    ("/bundlefarm.v1.ReleaseService/AssessBuild", READ),
+    ("/bundlefarm.v1.ReleaseService/SetBudget", SUBMIT),
     ("/bundlefarm.v1.ReportService/Import", SUBMIT),
     ("/bundlefarm.v1.ReportService/CompareBuilds", READ),
     ("/bundlefarm.v1.ReportService/FindBaseline", READ),

@@ -13,8 +13,9 @@ use super::{Messages, Outbox, Reply, answered, streamed};
 use crate::access::Caller;
 use crate::error::{FarmError, Result};
 use crate::queue::patches;
+use crate::releases::{self, assessment};
 use crate::signals::Signal;
-use crate::{Farm, database, releases};
+use crate::{Farm, database, queue};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -75,6 +76,60 @@ impl ReleaseService for ReleaseApi {
     ) -> Reply<Self::DownloadPatchStream> {
         let (caller, request) = (Caller::of(&request), request.into_inner());
         streamed(&self.farm, |farm, outbox| download_patch(farm, caller, request, outbox))
+    }
+
+    async fn assess_build(
+        &self,
+        request: Request<v1::AssessBuildRequest>,
+    ) -> Reply<v1::AssessBuildResponse> {
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
+        answered(async move {
+            let (build, _) = caller.build(&farm.pool, &request.build_id).await?;
+            assessment::assess(&farm.pool, build).await
+        })
+        .await
+    }
+
+    async fn find_build(
+        &self,
+        request: Request<v1::FindBuildRequest>,
+    ) -> Reply<v1::FindBuildResponse> {
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
+        answered(async move {
+            let found = releases::find_build(&farm.pool, &caller, request).await?;
+            Ok(v1::FindBuildResponse { build_id: found.map(Into::into) })
+        })
+        .await
+    }
+
+    async fn verify_release(
+        &self,
+        request: Request<v1::VerifyReleaseRequest>,
+    ) -> Reply<v1::VerifyReleaseResponse> {
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
+        answered(async move {
+            let (build, _) = caller.build(&farm.pool, &request.build_id).await?;
+            queue::verify(&farm.pool, build, false).await?;
+            Ok(v1::VerifyReleaseResponse {})
+        })
+        .await
+    }
+
+    async fn set_budget(
+        &self,
+        request: Request<v1::SetBudgetRequest>,
+    ) -> Reply<v1::SetBudgetResponse> {
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
+        answered(async move {
+            let (build, _) = caller.build(&farm.pool, &request.build_id).await?;
+            assessment::budgets::set(&farm.pool, build, &request).await?;
+            Ok(v1::SetBudgetResponse {})
+        })
+        .await
     }
 
     async fn list_releases(

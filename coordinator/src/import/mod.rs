@@ -3,6 +3,7 @@
 //! An import is kept as a run of an action that stands for its platform and revision, so two
 //! imports of one revision are judged by the same rule as a build and its rebuild.
 
+mod origins;
 mod receive;
 mod record;
 
@@ -13,10 +14,12 @@ use bundlefarm_model::{AssetPath, BundleDiff, BundleName, Digest, Platform, Proj
 use bundlefarm_proto::v1::import_request::Step as Said;
 use bundlefarm_proto::v1::import_response::Step as Answer;
 use bundlefarm_proto::{DIGESTS_PER_PAGE, required, v1};
+use bundlefarm_release::gate::BuildFacts;
 use prost::Message;
 use sqlx::PgPool;
 use tonic::Streaming;
 
+use crate::database::{column, storable};
 use crate::error::{FarmError, Result};
 use crate::grpc::Outbox;
 use crate::labels::Labels;
@@ -31,6 +34,7 @@ struct Import {
     project: ProjectId,
     platform: Platform,
     labels: Labels,
+    facts: BuildFacts,
     /// With their digests, by path.
     files: BTreeMap<AssetPath, (Digest, v1::ImportedFile)>,
     uploaded: HashMap<Digest, Stored>,
@@ -54,6 +58,7 @@ pub(crate) async fn import(
         project,
         platform,
         labels,
+        facts: BuildFacts::of_import(&column(&options.missing_files, |file| storable(file))),
         files,
         uploaded: HashMap::new(),
         diffs: BTreeMap::new(),

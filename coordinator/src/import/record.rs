@@ -1,15 +1,17 @@
 //! The rows of an imported build, written in one transaction.
 
 use bundlefarm_model::{BuildId, Digest};
+use bundlefarm_release::gate::Fault;
 use prost::Message;
 use serde_json::json;
 use sqlx::{PgConnection, PgPool};
 
-use super::Import;
 use super::receive::Stored;
+use super::{Import, origins};
 use crate::compare::BUNDLES_PER_BATCH;
 use crate::database::{self, Lock, column};
 use crate::error::Result;
+use crate::releases::assessment;
 use crate::report_error::ReportError;
 use crate::signals::Signal;
 
@@ -37,6 +39,12 @@ pub(super) async fn record(pool: &PgPool, mut import: Import) -> Result<BuildId>
     import.labels.attach(&mut db, build).await?;
     let run = add_run(&mut db, &import, build).await?;
     add_outputs(&mut db, &import, run).await?;
+    assessment::keep(&mut *db, build, &import.facts).await?;
+    let refusal = |fault: Fault| format!("warning: {}; it cannot be published so", fault.detail);
+    let mut notes = Vec::from_iter(import.facts.faults().map(refusal));
+    notes.extend(origins::trace(&mut db, run).await?);
+    let noted = sqlx::query("UPDATE builds SET notes = $2 WHERE id = $1");
+    noted.bind(build.0).bind(notes).execute(&mut *db).await?;
     sqlx::query("INSERT INTO explanations (run_id, slot, file, diff) SELECT $1, 0, key, value FROM jsonb_each($2)")
         .bind(run)
         .bind(sqlx::types::Json(&import.diffs))
@@ -90,11 +98,12 @@ async fn add_outputs(db: &mut PgConnection, import: &Import, run: i64) -> Result
     for batch in files.chunks(BUNDLES_PER_BATCH) {
         sqlx::query(
             r"INSERT INTO outputs (project_id, run_id, slot, digest, md5, size, object, file, found_bundle, entries,
-                  found_dependencies, found_assets)
+                  found_dependencies, found_assets, modified, inode)
               SELECT $1, $2, 0, digest, md5, size, object, file, bundle, entries,
-                  string_to_array(dependencies, E'\n'), string_to_array(assets, E'\n')
-              FROM unnest($3::bytea[], $4::bytea[], $5::int8[], $6::text[], $7::text[], $8::text[], $9::bytea[], $10::text[], $11::text[])
-                  AS new (digest, md5, size, object, file, bundle, entries, dependencies, assets)",
+                  string_to_array(dependencies, E'\n'), string_to_array(assets, E'\n'), modified, inode
+              FROM unnest($3::bytea[], $4::bytea[], $5::int8[], $6::text[], $7::text[], $8::text[], $9::bytea[], $10::text[], $11::text[],
+                      $12::int8[], $13::int8[])
+                  AS new (digest, md5, size, object, file, bundle, entries, dependencies, assets, modified, inode)",
         )
         .bind(import.project.0)
         .bind(run)
@@ -107,6 +116,8 @@ async fn add_outputs(db: &mut PgConnection, import: &Import, run: i64) -> Result
         .bind(column(batch, |(_, file, _)| file.entries.as_ref().map(Message::encode_to_vec)))
         .bind(column(batch, |(_, file, _)| file.dependencies.join("\n")))
         .bind(column(batch, |(_, file, _)| file.assets.join("\n")))
+        .bind(column(batch, |(_, file, _)| file.stamp.map(|stamp| stamp.modified)))
+        .bind(column(batch, |(_, file, _)| file.stamp?.inode.map(u64::cast_signed)))
         .execute(&mut *db)
         .await?;
     }

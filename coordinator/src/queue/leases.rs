@@ -69,7 +69,7 @@ pub(crate) async fn register(farm: &Farm, request: v1::RegisterRequest) -> Resul
         "INSERT INTO workers AS w (name, offers, jobs, live_until, builders) VALUES ($1, $2, $3, now() + $4, $5)
          ON CONFLICT (name) DO UPDATE SET session = w.session + 1, offers = excluded.offers,
              jobs = excluded.jobs, live_until = excluded.live_until, builders = excluded.builders,
-             draining = false, warm = '{}', rests = 0, resting_until = '-infinity'
+             draining = w.revoked, warm = '{}', rests = 0, resting_until = '-infinity'
          RETURNING session",
     )
     .bind(name.as_str())

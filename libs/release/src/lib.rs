@@ -1,6 +1,7 @@
 //! Releases as a plain CDN serves them: the layout, signed pointers, patches, and publishing.
 
 pub mod durable;
+pub mod gate;
 mod keys;
 pub mod layout;
 mod manifest;
@@ -9,6 +10,7 @@ pub mod parallel;
 pub mod patch;
 mod pointer;
 pub mod publish;
+pub mod scratch;
 
 pub use keys::*;
 pub use manifest::*;

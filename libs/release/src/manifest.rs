@@ -8,6 +8,7 @@ use bundlefarm_model::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::gate::Grouping;
 use crate::layout::STATE_FOLDER;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +16,9 @@ pub struct ReleaseManifest {
     pub format: u32,
     /// Sorted by name.
     pub bundles: Vec<ReleaseBundle>,
+    /// For the next publisher. It is no part of the [content](Self::content).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grouping: Option<Grouping>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,7 +107,8 @@ impl ReleaseManifest {
             assets: bundle.assets.clone(),
             addresses: bundle.addresses.clone(),
         });
-        let mut manifest = Self { format: Self::FORMAT, bundles: bundles.collect() };
+        let mut manifest =
+            Self { format: Self::FORMAT, bundles: bundles.collect(), grouping: None };
         let others = build.other_files.iter().filter(|it| !is_for_the_editor(&it.file));
         let files: Vec<_> = others.cloned().map(Into::into).collect();
         if !files.is_empty() {
@@ -141,9 +146,13 @@ impl ReleaseManifest {
         self.bundles.binary_search_by(|bundle| bundle.name.as_str().cmp(name)).ok()
     }
 
+    pub fn bundle(&self, name: &str) -> Option<&ReleaseBundle> {
+        self.position(name).map(|position| &self.bundles[position])
+    }
+
     /// The identity of what players end up with, whichever patches bring it.
     pub fn content(&self) -> serde_json::Result<Digest> {
-        let mut bare = self.clone();
+        let mut bare = Self { grouping: None, ..self.clone() };
         bare.files_mut().for_each(|file| file.payload.patches.clear());
         Ok(Digest::of(&serde_json::to_vec(&bare)?))
     }

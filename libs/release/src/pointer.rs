@@ -41,6 +41,10 @@ pub struct Release {
     pub restores: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<EngineLayout>,
+    /// The [checks](crate::gate::Check) that its content failed, as words, since a shipped client
+    /// must read those of later publishers too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<String>,
 }
 
 word_enum!(

@@ -153,6 +153,8 @@ fn partial_and_unstable_builds_need_a_flag() {
     let cluster = Cluster::new();
     cluster.run(&["keygen", "key"]).exits(0);
     linked_prefabs(&cluster.path("game"), &[("a", &[]), ("b", &[])]);
+    let config = std::fs::read_to_string(cluster.path("game/bundlefarm.toml")).unwrap();
+    cluster.write("game/bundlefarm.toml", format!("format = 'zip'\n{config}"));
     let worker = cluster.worker("honest");
     let id = build(&cluster, &["--only", "a", "--verify", "off"]);
     publish(&cluster, &id, "--channel live --to site").fails(2, &["--allow-partial"]);
@@ -235,7 +237,8 @@ fn publishers_race_on_a_bucket_and_leave_cache_headers() {
         game(&sandbox, edit);
         build(&sandbox, &[])
     });
-    let options = line("--channel live --to s3://bundles/cdn --key key --layout named --json");
+    let options =
+        line("--channel live --to s3://bundles/cdn --key key --layout named --replaces any --json");
     let racers = ids.each_ref().map(|id| sandbox.start(&[&["publish", id][..], &options].concat()));
     let mut won = racers
         .map(|racer| racer.finish().exits(0).json())

@@ -41,7 +41,7 @@ fn lzma_bundles_get_one_warning_and_lz4_ones_none() {
     sandbox.run(&["keygen", "key"]).exits(0);
     for (folder, warnings) in [("autoya", 1), ("synthetic", 0)] {
         let id = import(&sandbox, corpus("unity/bundles").join(folder).to_str().unwrap());
-        let log = publish(&sandbox, &id, "--channel live --to site").exits(0).stderr;
+        let log = publish(&sandbox, &id, &format!("--channel {folder} --to site")).exits(0).stderr;
         assert_eq!(log.matches("patches badly").count(), warnings, "{log}");
     }
 }

@@ -3,11 +3,12 @@
 mod commands;
 mod crashes;
 mod example;
-mod http;
+mod gate;
+pub mod http;
 mod imported;
 mod network;
 #[path = "../../../../libs/release/tests/release/studio.rs"]
-mod studio;
+pub mod studio;
 mod workers;
 
 use std::process::Command;

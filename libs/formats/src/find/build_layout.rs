@@ -47,6 +47,7 @@ struct Fields {
     name: String,
     internal_name: String,
     file_size: u64,
+    load_path: String,
     group: Option<Link>,
     dependencies: Vec<Link>,
     files: Vec<Link>,
@@ -102,6 +103,11 @@ impl Objects<'_> {
             dependencies: self.follow(&bundle.dependencies).map(|it| it.name.clone()).collect(),
             assets: packed.iter().map(|asset| asset.path.clone()).collect(),
             packed,
+            size: Some(bundle.file_size).filter(|size| *size > 0),
+            load_path: Some(match bundle.load_path.as_str() {
+                "" => bundle.name.clone(),
+                path => path.replace('\\', "/"),
+            }),
         }
     }
 

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use bundlefarm_model::{AssetPath, Manifest};
 
+use super::missing::Present;
 use super::unity_manifest::UnityManifest;
-use super::{FindError, PackedAsset, build_layout, file_names};
+use super::{FindError, PackedAsset, build_layout, catalog, file_names};
 
 #[derive(Clone, Default)]
 pub(super) struct Description {
@@ -16,6 +17,9 @@ pub(super) struct Description {
     pub dependencies: Vec<String>,
     pub assets: BTreeSet<AssetPath>,
     pub packed: Vec<PackedAsset>,
+    pub size: Option<u64>,
+    /// From a build layout.
+    pub load_path: Option<String>,
 }
 
 #[derive(Default)]
@@ -25,6 +29,8 @@ pub(super) struct Descriptions {
     by_file_name: HashMap<String, Vec<(String, Description)>>,
     /// The paths that a list of a whole build holds.
     listed: HashSet<String>,
+    /// Further files that belong to the build: those of root manifests, and parts of bundles.
+    named: Vec<String>,
 }
 
 impl Descriptions {
@@ -46,6 +52,7 @@ impl Descriptions {
                 };
                 let described = &file.as_str()[..file.as_str().len() - ".manifest".len()];
                 all.by_path.insert(described.to_owned(), own);
+                all.named.extend((!bundles.is_empty()).then(|| described.to_owned()));
                 for (name, dependencies) in bundles {
                     let dependencies = dependencies.iter().map(|name| beside(name)).collect();
                     from_roots.push((beside(&name), dependencies));
@@ -85,8 +92,10 @@ impl Descriptions {
                 name: Some(bundle.name.to_string()),
                 dependencies: bundle.dependencies.iter().map(ToString::to_string).collect(),
                 assets: bundle.assets.into_iter().collect(),
-                packed: Vec::new(),
+                size: Some(bundle.size),
+                ..Description::default()
             };
+            self.named.extend(bundle.parts.iter().map(|part| part.file.to_string()));
             self.listed.insert(bundle.file.to_string());
             self.by_path.insert(bundle.file.to_string(), description);
         }
@@ -103,6 +112,34 @@ impl Descriptions {
     /// A list of a whole build names this very file.
     pub fn lists(&self, file: &AssetPath) -> bool {
         self.listed.contains(file.as_str()) || self.in_layout(file).is_some()
+    }
+
+    /// The bundles that are named and are not among `files`.
+    pub fn missing(
+        &self,
+        folder: &Path,
+        files: &BTreeSet<AssetPath>,
+    ) -> Result<BTreeSet<String>, FindError> {
+        let present = Present::new(files);
+        // Beside a list of the whole build, a bundle's own manifest may be left from an earlier one.
+        let alone = self.by_path.keys().filter(|_| self.listed.is_empty());
+        let named = self.listed.iter().chain(&self.named).chain(alone);
+        let mut missing: BTreeSet<_> = named.filter(|path| !present.has(path)).cloned().collect();
+
+        let laid_out = self.by_file_name.values().flatten();
+        let mut lists = vec![Vec::from_iter(laid_out.filter_map(|(_, it)| it.load_path.clone()))];
+        // Of several catalogs in one folder, some are of earlier builds.
+        let mut catalogs = HashMap::<_, Vec<_>>::new();
+        for file in files.iter().filter(|file| file_names::is_catalog(file)) {
+            catalogs.entry(file.folder()).or_default().push(file);
+        }
+        for catalogs in catalogs.values() {
+            if let [only] = catalogs[..] {
+                lists.push(catalog::load_paths(&folder.join(only.as_str()))?);
+            }
+        }
+        missing.extend(lists.iter().flat_map(|list| present.lacking(list)).map(str::to_owned));
+        Ok(missing)
     }
 
     pub fn has_layout_of_any(&self, files: &BTreeSet<AssetPath>) -> bool {

@@ -15,6 +15,17 @@ pub(super) fn has_bundle_extension(file: &AssetPath) -> bool {
         || has_extension(file, &["ab", "assetbundle", "bundle", "pck", "unity3d", "zip"])
 }
 
+pub(super) fn is_catalog(file: &AssetPath) -> bool {
+    let name = file.file_name().to_ascii_lowercase();
+    name.starts_with("catalog") && has_extension(file, &["bin", "json"]) || name == "catalog.bundle"
+}
+
+/// A game finds its bundles through it.
+pub(super) fn is_index(file: &AssetPath) -> bool {
+    (is_catalog(file) || has_extension(file, &["hash", "manifest"]))
+        && !file.as_str().split('/').any(|part| part.starts_with('.'))
+}
+
 /// It tells of bundles, or of the build that made them.
 pub(super) fn is_companion(file: &AssetPath) -> bool {
     const NAMES: [&str; 5] = ["license", "link.xml", "manifest.json", "md5sums", "settings.json"];
@@ -27,9 +38,7 @@ pub(super) fn is_companion(file: &AssetPath) -> bool {
         "readme",
     ];
     let name = file.file_name().to_ascii_lowercase();
-    let is_catalog = name.starts_with("catalog") && has_extension(file, &["bin", "json"])
-        || name == "catalog.bundle";
-    is_catalog
+    is_catalog(file)
         || has_extension(file, &["hash", "log", "manifest", "meta"])
         || NAMES.contains(&name.as_str())
         || STARTS.iter().any(|start| name.starts_with(start)) && !has_bundle_extension(file)

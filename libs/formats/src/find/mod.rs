@@ -1,9 +1,13 @@
 //! Finds the bundles in a folder that an engine wrote.
 
 mod build_layout;
+mod catalog;
 mod descriptions;
 mod file_names;
+mod io_store;
+mod missing;
 mod unity_manifest;
+mod whole;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Read};
@@ -12,6 +16,7 @@ use std::path::{Path, PathBuf};
 use bundlefarm_model::{AssetPath, BundleName, Digest, InvalidValue};
 
 use descriptions::Descriptions;
+use whole::Expected;
 
 /// Every file under the folder is in exactly one bundle, or among the other files.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -20,6 +25,7 @@ pub struct Found {
     pub bundles: Vec<FoundBundle>,
     /// Catalogs, content-state files, manifests and the like. Sorted.
     pub other_files: Vec<AssetPath>,
+    pub expected: Expected,
     pub warnings: Vec<String>,
 }
 
@@ -77,8 +83,9 @@ pub fn find_bundles_with_layout(folder: &Path, layout: Option<&Path>) -> Result<
     let descriptions = Descriptions::read(folder, &files, layout)?;
     let mut found = Found::default();
     if let Some(layout) = layout.filter(|_| !descriptions.has_layout_of_any(&files)) {
-        found.warnings.push(format!("{} describes none of these bundles", layout.display()));
+        return Err(FindError::invalid(layout, "it describes none of these bundles"));
     }
+    found.expected.missing = descriptions.missing(folder, &files)?;
 
     let mut sets = BTreeMap::<&str, Vec<AssetPath>>::new();
     let engine_listed = files.iter().any(|file| descriptions.of(file).is_some());
@@ -91,8 +98,13 @@ pub fn find_bundles_with_layout(folder: &Path, layout: Option<&Path>) -> Result<
             found.other_files.push(file.clone());
         }
     }
+    for (set, files) in &sets {
+        found.expected.add_unreal_set(folder, set, files)?;
+        let size = descriptions.of(&files[0]).and_then(|description| description.size);
+        found.expected.least_sizes.extend(size.map(|size| (files[0].clone(), size)));
+    }
     let named = name_sets(sets, &descriptions, &mut found)?;
-    found.bundles = describe(named, &descriptions);
+    found.bundles = describe(named, &descriptions, &mut found.expected.missing);
     found.other_files.sort();
     Ok(found)
 }
@@ -165,6 +177,7 @@ fn name_sets(
 fn describe(
     named: BTreeMap<BundleName, Vec<AssetPath>>,
     descriptions: &Descriptions,
+    missing: &mut BTreeSet<String>,
 ) -> Vec<FoundBundle> {
     let mut by_spelling = HashMap::<&str, &BundleName>::new();
     for (name, files) in &named {
@@ -182,6 +195,11 @@ fn describe(
     };
     let bundle = |(name, files): (&BundleName, &Vec<AssetPath>)| {
         let description = descriptions.of(&files[0]).cloned().unwrap_or_default();
+        // A list of the whole build has been checked already, and a layout names the app's too.
+        if !descriptions.lists(&files[0]) {
+            let absent = description.dependencies.iter().filter(|path| resolve(path).is_none());
+            missing.extend(absent.filter_map(|path| path.rsplit('/').next().map(str::to_owned)));
+        }
         let dependencies = description.dependencies.iter().filter_map(resolve);
         let dependencies: BTreeSet<_> = dependencies.filter(|&&other| other != name).collect();
         FoundBundle {

@@ -32,17 +32,18 @@ pub(super) fn check(layout: EngineLayout, manifest: &ReleaseManifest) -> Result<
     }
 }
 
-/// The version is the build id, so the folder never changes once its manifest is there.
+/// The version is the build id, so the folder never changes once a release `is_out` with it.
 pub(super) fn write_chunks(
     transfer: &Transfer,
     site: &dyn Site,
     track: &Track,
     version: &Version,
     manifest: &ReleaseManifest,
+    is_out: bool,
 ) -> Result<(), PublishError> {
     let (folder, platform) = (format!("chunks/{version}"), &track.platform);
     let key = format!("{folder}/BuildManifest-{platform}.txt");
-    if site.size(&key)?.is_some() {
+    if is_out && site.size(&key)?.is_some() {
         return Ok(());
     }
     let files = chunk_files(manifest);

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use crate::gate::Refusal;
 use crate::{ManifestError, PointerError, Track, Version};
 
 #[derive(Debug, thiserror::Error)]
@@ -13,6 +14,12 @@ pub enum PublishError {
     Pointer { track: Track, problem: PointerError },
     #[error(transparent)]
     Manifest(#[from] ManifestError),
+    #[error("{0}")]
+    Refused(Refusal),
+    #[error("{track} has {}, where {} was expected", live_in_words(*found), live_in_words(*expected))]
+    Replaced { track: Track, expected: u64, found: u64 },
+    #[error("the release went out with the fault `{0}`, which only a newer program can judge")]
+    UnknownFault(String),
     #[error("{0} is missing from the site, or does not match its hash")]
     Damaged(String),
     #[error("version {0} already names other content")]
@@ -27,6 +34,10 @@ pub enum PublishError {
     Contended(Track),
     #[error("the {0} layout does not fit this build: {1}")]
     Unfit(crate::EngineLayout, String),
+}
+
+fn live_in_words(sequence: u64) -> String {
+    if sequence == 0 { "no release".to_owned() } else { format!("release {sequence} live") }
 }
 
 impl From<serde_json::Error> for PublishError {

@@ -1,7 +1,9 @@
 //! A site that is a folder, for a web server or a sync job to pick up.
 
+use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use bundlefarm_model::Digest;
 use fs_err as fs;
@@ -9,25 +11,33 @@ use fs_err as fs;
 use super::{Caching, Content, Revision, Site};
 use crate::durable::{create_folders, digest_of_file, if_present, sync_folder};
 use crate::layout::HASHED_FOLDERS;
+use crate::{parallel, scratch};
 
 const LOCK: &str = ".lock";
+const DRAFT: &str = ".upload";
 
 #[derive(Debug, Clone)]
-pub struct FolderSite(PathBuf);
+pub struct FolderSite {
+    root: PathBuf,
+    /// The folders that were cleared of killed publishers' drafts.
+    swept: Arc<Mutex<HashSet<PathBuf>>>,
+}
 
 impl FolderSite {
     /// The folder is made by the first write.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self(root.into())
+        Self { root: root.into(), swept: Arc::default() }
     }
 
     fn write(&self, key: &str, mut content: impl Read) -> io::Result<()> {
-        let path = self.0.join(key);
-        let folder = path.parent().unwrap_or(&self.0);
+        let path = self.root.join(key);
+        let folder = path.parent().unwrap_or(&self.root);
         create_folders(folder)?;
+        if parallel::lock(&self.swept).insert(folder.to_owned()) {
+            scratch::sweep(folder, DRAFT);
+        }
         // Made like any file, since a private one could not be served.
-        let create = |path: &Path| fs::File::create_new(path);
-        let mut draft = tempfile::Builder::new().prefix(".upload").make_in(folder, create)?;
+        let mut draft = scratch::draft_file(folder, DRAFT, 0o666)?;
         io::copy(&mut content, draft.as_file_mut())?;
         draft.as_file().sync_all()?;
         draft.persist(&path).map_err(|failed| failed.error)?;
@@ -37,15 +47,15 @@ impl FolderSite {
 
 impl Site for FolderSite {
     fn size(&self, key: &str) -> io::Result<Option<u64>> {
-        Ok(if_present(fs::metadata(self.0.join(key)))?.map(|found| found.len()))
+        Ok(if_present(fs::metadata(self.root.join(key)))?.map(|found| found.len()))
     }
 
     fn digest(&self, key: &str) -> io::Result<Option<Digest>> {
-        if_present(digest_of_file(&self.0.join(key)))
+        if_present(digest_of_file(&self.root.join(key)))
     }
 
     fn open(&self, key: &str) -> io::Result<Option<Box<dyn Read + '_>>> {
-        Ok(if_present(fs::File::open(self.0.join(key)))?.map(|file| Box::new(file) as _))
+        Ok(if_present(fs::File::open(self.root.join(key)))?.map(|file| Box::new(file) as _))
     }
 
     fn put(&self, key: &str, file: &Path, _: Content, _: Caching) -> io::Result<()> {
@@ -53,24 +63,27 @@ impl Site for FolderSite {
     }
 
     fn read(&self, key: &str) -> io::Result<Option<(Vec<u8>, Revision)>> {
-        Ok(if_present(fs::read(self.0.join(key)))?.map(|bytes| {
+        Ok(if_present(fs::read(self.root.join(key)))?.map(|bytes| {
             let revision = Revision { tag: Some(Digest::of(&bytes).to_string()), generation: None };
             (bytes, revision)
         }))
     }
 
     fn swap(&self, key: &str, expected: Option<&Revision>, bytes: &[u8]) -> io::Result<bool> {
-        create_folders(&self.0)?;
+        create_folders(&self.root)?;
         // The system frees the lock when its holder dies, so none is ever left behind.
-        let lock =
-            fs::OpenOptions::new().create(true).append(true).read(true).open(self.0.join(LOCK))?;
+        let lock = fs::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .read(true)
+            .open(self.root.join(LOCK))?;
         lock.file().lock()?;
         if self.read(key)?.map(|(_, revision)| revision).as_ref() != expected {
             return Ok(false);
         }
         // A killed publisher may have renamed files that this one found, and not synced them.
         for folder in HASHED_FOLDERS {
-            if_present(sync_folder(&self.0.join(folder)))?;
+            if_present(sync_folder(&self.root.join(folder)))?;
         }
         self.write(key, bytes)?;
         Ok(true)
@@ -78,7 +91,7 @@ impl Site for FolderSite {
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         let mut keys = Vec::new();
-        for entry in if_present(fs::read_dir(self.0.join(folder)))?.into_iter().flatten() {
+        for entry in if_present(fs::read_dir(self.root.join(folder)))?.into_iter().flatten() {
             let entry = entry?;
             let key = format!("{folder}/{}", entry.file_name().to_string_lossy());
             if entry.file_type()?.is_dir() {

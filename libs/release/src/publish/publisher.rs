@@ -1,16 +1,16 @@
 //! The steps of a release, in their order.
 
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use bundlefarm_model::{BuildId, Digest, ProjectName};
+use bundlefarm_model::Digest;
 
+use super::draft::standing_minimum;
 use super::transfer::Transfer;
-use super::{Cost, History, PublishError, Site, Supplier, engine};
-use crate::{
-    AppVersion, EngineLayout, Pointer, PublicKey, Release, ReleaseManifest, SecretKey, Track,
-    Version, layout,
-};
+use super::versions::Claim;
+use super::{Cost, Draft, History, PublishError, Site, Supplier, engine};
+use crate::gate::{self, Fault};
+use crate::{EngineLayout, Pointer, PublicKey, Release, ReleaseManifest, SecretKey, Track, layout};
 
 /// Each lost race means that another publisher got through.
 const MAX_RACES: usize = 50;
@@ -29,22 +29,6 @@ pub struct Publisher<'a> {
     pub dry_run: bool,
 }
 
-/// What is to go live.
-#[derive(Debug, Clone)]
-pub struct Draft {
-    pub project: ProjectName,
-    pub manifest: ReleaseManifest,
-    /// With none, the content keeps the version that it had on the track, or is named by its hash.
-    pub version: Option<Version>,
-    /// With none, the live release's stays in force. 0 lifts it.
-    pub min_app_version: Option<AppVersion>,
-    /// With none, the live release's is written again.
-    pub layout: Option<EngineLayout>,
-    pub build: Option<BuildId>,
-    /// Set by [`Self::rollback`].
-    pub restores: Option<u64>,
-}
-
 #[derive(Debug, Clone)]
 pub struct Published {
     pub release: Release,
@@ -52,38 +36,9 @@ pub struct Published {
     pub changed: bool,
     /// From each of the latest releases, and last for a new install.
     pub costs: Vec<Cost>,
-}
-
-impl Draft {
-    pub fn new(project: ProjectName, manifest: ReleaseManifest) -> Self {
-        let (version, min_app_version, layout, build, restores) = Default::default();
-        Self { project, manifest, version, min_app_version, layout, build, restores }
-    }
-
-    /// The same bytes under the same version, for another track.
-    pub fn promotion(
-        site: &dyn Site,
-        from: &History,
-        release: &Release,
-    ) -> Result<Self, PublishError> {
-        Ok(Self {
-            version: Some(release.version.clone()),
-            min_app_version: release.min_app_version.clone(),
-            layout: release.layout,
-            build: release.build,
-            ..Self::new(from.pointer.project.clone(), release.read_manifest(site)?)
-        })
-    }
-
-    /// An earlier release as it was, for the apps that could load it then.
-    pub fn rollback(
-        site: &dyn Site,
-        history: &History,
-        to: &Release,
-    ) -> Result<Self, PublishError> {
-        let restores = Some(to.restores.unwrap_or(to.sequence));
-        Ok(Self { restores, ..Self::promotion(site, history, to)? })
-    }
+    /// What the gate found, and the draft allowed.
+    pub allowed: Vec<Fault>,
+    pub gate_time: Duration,
 }
 
 impl<'a> Publisher<'a> {
@@ -124,7 +79,7 @@ impl<'a> Publisher<'a> {
             let releases = history.as_ref().map_or(&[][..], |history| &history.releases);
             let (published, live) = match attempted.take() {
                 Some(published) if releases.contains(&published.release) => (published, true),
-                _ => self.attempt(track, draft, history.as_ref(), &transfer)?,
+                _ => self.attempt(track, draft, history.as_ref(), &transfer, supplier)?,
             };
             if live {
                 self.follow_with_names(track, &transfer)?;
@@ -142,6 +97,7 @@ impl<'a> Publisher<'a> {
         draft: &Draft,
         history: Option<&History>,
         transfer: &Transfer,
+        supplier: &dyn Supplier,
     ) -> Result<(Published, bool), PublishError> {
         if let Some(history) = history {
             let foreign = |problem| PublishError::Pointer { track: track.clone(), problem };
@@ -150,16 +106,23 @@ impl<'a> Publisher<'a> {
         let releases = history.map_or(&[][..], |history| &history.releases);
         let live = releases.first();
         let content = draft.manifest.content()?;
-        let version = version_for(draft, content, releases)?;
-        let inherited = live.filter(|_| draft.restores.is_none());
-        let inherited = inherited.and_then(|live| live.min_app_version.clone());
-        let min_app_version =
-            draft.min_app_version.clone().or(inherited).filter(|it| !it.is_zero());
+        let recent = self.recent(releases)?;
+        let started = Instant::now();
+        let players_have = recent.first().map(|(release, manifest)| (*release, manifest));
+        let allowed = self.pass_gate(track, draft, content, live, players_have, supplier)?;
+        let gate_time = started.elapsed();
+
+        // Players accept no number below one that they have seen, whether the site has it or not.
+        let lacked = draft.record.after(track, live);
+        let last = lacked.first().map(|it| it.sequence).or(live.map(|live| live.sequence));
+        let standing = standing_minimum(lacked, releases);
+        let (min_app_version, restores) = draft.terms_after(live, standing.clone(), content);
+        let version = draft.version_after(releases, content)?;
         let layout = draft.layout.or(live.and_then(|live| live.layout));
         layout.map(|layout| engine::check(layout, &draft.manifest)).transpose()?;
-        self.check_version(track, &version, content)?;
+        let claim = Claim { site: self.site, track, releases, version: &version, content };
+        claim.check()?;
 
-        let recent = self.recent(releases)?;
         recent.iter().for_each(|(_, manifest)| transfer.learn(manifest));
         let mut manifest = draft.manifest.clone();
         let based = recent.iter().take(self.delta_releases);
@@ -169,6 +132,8 @@ impl<'a> Publisher<'a> {
         let unchanged = live.filter(|&live| {
             (live.content, &live.version, &live.min_app_version, live.layout)
                 == (content, &version, &min_app_version, layout)
+                && (restores.is_some() || standing == min_app_version)
+                && lacked.is_empty()
                 && recent.first().is_some_and(|(readable, _)| *readable == live)
                 // After a change of key, the live content must be signed again.
                 && history.is_some_and(|history| history.is_signed_by(self.key.public()))
@@ -176,8 +141,8 @@ impl<'a> Publisher<'a> {
         let release = match unchanged {
             Some(live) => live.clone(),
             None => Release {
-                sequence: live.map_or(1, |live| live.sequence + 1),
-                version,
+                sequence: last.map_or(1, |last| last + 1),
+                version: version.clone(),
                 min_app_version,
                 content,
                 manifest: transfer.send_manifest(&manifest, &old_releases)?,
@@ -185,22 +150,45 @@ impl<'a> Publisher<'a> {
                     .duration_since(UNIX_EPOCH)
                     .map_or(0, |it| it.as_secs()),
                 build: draft.build,
-                restores: draft.restores,
+                restores,
                 layout,
+                faults: draft.fault_words(releases),
             },
         };
         let starts = recent.iter().map(|(release, manifest)| Some((*release, manifest)));
         let costs = starts.chain([None]).map(|from| Cost::of(from, &release, &manifest)).collect();
-        let published = Published { release, changed: unchanged.is_none(), costs };
+        let published =
+            Published { release, changed: unchanged.is_none(), costs, allowed, gate_time };
         let went_live = self.dry_run
             || unchanged.is_some()
-            || self.go_live(track, draft, &published.release, history, transfer)?;
+            || self.go_live(&claim, draft, &published.release, history, transfer)?;
         Ok((published, went_live))
+    }
+
+    /// Returns the faults that were allowed.
+    fn pass_gate(
+        &self,
+        track: &Track,
+        draft: &Draft,
+        content: Digest,
+        live: Option<&Release>,
+        players_have: Option<(&Release, &ReleaseManifest)>,
+        supplier: &dyn Supplier,
+    ) -> Result<Vec<Fault>, PublishError> {
+        let found = live.map_or(0, |live| live.sequence);
+        // A twin of this job that got there first has replaced nothing that this one would keep.
+        let is_live = live.is_some_and(|live| live.content == content);
+        if let Some(expected) = draft.replaces.filter(|&expected| expected != found && !is_live) {
+            return Err(PublishError::Replaced { track: track.clone(), expected, found });
+        }
+        let mut faults = gate::faults(draft, players_have, supplier)?;
+        faults.extend(draft.record.check(self.site, track, live)?);
+        gate::admit(faults, &draft.allowed).map_err(PublishError::Refused)
     }
 
     fn go_live(
         &self,
-        track: &Track,
+        claim: &Claim,
         draft: &Draft,
         release: &Release,
         history: Option<&History>,
@@ -210,16 +198,13 @@ impl<'a> Publisher<'a> {
         if let Some(page) = &page {
             transfer.put_bytes(&layout::history(Digest::of(page)), page)?;
         }
-        // Claimed this late, a version is seldom used up by a publish that then fails.
-        let claim = layout::version(&track.platform, &release.version);
-        if !self.site.swap(&claim, None, format!("{}\n", release.content).as_bytes())? {
-            // A bucket may turn a write down for a rival's that has not arrived yet.
-            if !self.check_version(track, &release.version, release.content)? {
-                return Ok(false);
-            }
+        if !claim.take()? {
+            return Ok(false);
         }
+        let (track, version) = (claim.track, claim.version);
         if release.layout == Some(EngineLayout::ChunkDownloader) {
-            engine::write_chunks(transfer, self.site, track, &release.version, &draft.manifest)?;
+            let is_out = claim.has_chunks()?;
+            engine::write_chunks(transfer, self.site, track, version, &draft.manifest, is_out)?;
         }
         let pointer = Pointer {
             format: Pointer::FORMAT,
@@ -229,22 +214,9 @@ impl<'a> Publisher<'a> {
             history: page.as_deref().map(Digest::of),
         };
         let expected = history.map(|history| &history.revision);
-        Ok(self.site.swap(&layout::pointer(track), expected, &pointer.sign(self.key)?)?)
-    }
-
-    /// Says whether the version is claimed. A claim for other content is an error.
-    fn check_version(
-        &self,
-        track: &Track,
-        version: &Version,
-        content: Digest,
-    ) -> Result<bool, PublishError> {
-        match self.site.read(&layout::version(&track.platform, version))? {
-            Some((claim, _)) if claim.trim_ascii() != content.to_string().as_bytes() => {
-                Err(PublishError::VersionTaken(version.clone()))
-            }
-            claim => Ok(claim.is_some()),
-        }
+        let signed = pointer.sign(self.key)?;
+        claim.confirm()?;
+        Ok(self.site.swap(&layout::pointer(track), expected, &signed)?)
     }
 
     /// The latest releases whose manifests can be read. A lost one must not block its repair.
@@ -280,17 +252,5 @@ impl<'a> Publisher<'a> {
             )?;
         }
         Ok(())
-    }
-}
-
-fn version_for(
-    draft: &Draft,
-    content: Digest,
-    releases: &[Release],
-) -> Result<Version, PublishError> {
-    let earlier = releases.iter().find(|release| release.content == content);
-    match draft.version.as_ref().or(earlier.map(|release| &release.version)) {
-        Some(version) => Ok(version.clone()),
-        None => Ok(Version::new(&format!("{content:.12}")).map_err(std::io::Error::other)?),
     }
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use bundlefarm_model::Digest;
 
-use crate::{Patch, Payload};
+use crate::gate::Identities;
+use crate::{Patch, Payload, Release};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Content {
@@ -50,6 +51,12 @@ pub trait Supplier: Sync {
     /// Does the jobs that it can. The publisher does the rest itself.
     fn make_patches(&self, _jobs: &[PatchJob]) -> io::Result<HashMap<PatchJob, Made>> {
         Ok(HashMap::new())
+    }
+
+    /// Of the assets of `live`, and of those of the draft. Without them, an asset counts as moved
+    /// if a new one has its file name.
+    fn identities(&self, _live: &Release) -> io::Result<Option<[Identities; 2]>> {
+        Ok(None)
     }
 }
 

@@ -8,6 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use bundlefarm_model::{Address, ChunkId, Delivery, Digest, Md5};
+use bundlefarm_release::gate::Check;
 use bundlefarm_release::publish::{
     Content, Draft, FolderSite, History, PublishError, Published, Publisher, SiteOnly, Supplier,
 };
@@ -135,7 +136,10 @@ impl Build<'_> {
     pub fn draft(&self) -> Draft {
         let mut bundles: Vec<_> = self.0.iter().map(|bundle| bundle.listing.clone()).collect();
         bundles.sort_by(|a, b| a.name.cmp(&b.name));
-        Draft::new("game".parse().unwrap(), ReleaseManifest { format: 1, bundles })
+        let manifest = ReleaseManifest { format: 1, bundles, grouping: None };
+        // Most tests replace one set of bundles with any other.
+        let allowed = [Check::Removal, Check::ChunkChange].into();
+        Draft { allowed, ..Draft::new("game".parse().unwrap(), manifest) }
     }
 }
 

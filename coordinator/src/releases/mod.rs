@@ -1,5 +1,7 @@
 //! The record of what was published where.
 
+pub(crate) mod assessment;
+
 use bundlefarm_model::{BuildId, Digest, Platform, ProjectName};
 use bundlefarm_proto::{required, v1};
 use bundlefarm_release::{AppLine, AppVersion, Channel, Version};
@@ -73,6 +75,26 @@ pub(crate) async fn begin(
     Ok(transaction.commit().await?)
 }
 
+pub(crate) async fn find_build(
+    pool: &PgPool,
+    caller: &Caller,
+    request: v1::FindBuildRequest,
+) -> Result<Option<BuildId>> {
+    let track = Track::parse(caller, request.track)?;
+    let named = request.build_id.as_deref().map(str::parse::<BuildId>).transpose()?;
+    let found = sqlx::query_scalar(
+        "SELECT o.build_id FROM offered_builds o JOIN builds b ON b.id = o.build_id
+         WHERE o.project_id = (SELECT id FROM projects WHERE name = $1)
+             AND o.content = $2 AND lower(b.platform) = lower($3)
+         ORDER BY o.build_id IS DISTINCT FROM $4, o.build_id DESC LIMIT 1",
+    )
+    .bind(track.project.as_str())
+    .bind(Digest::try_from(&request.content[..])?.0)
+    .bind(track.platform.as_str())
+    .bind(named.map(|build| build.0));
+    Ok(found.fetch_optional(pool).await?.map(BuildId))
+}
+
 #[derive(FromRow)]
 struct Row {
     sequence: i64,
@@ -125,15 +147,9 @@ pub(crate) async fn record(
     let rows: Vec<Row> = request.releases.into_iter().map(Row::try_from).collect::<Result<_>>()?;
     let project = database::ensure_project(pool, &track.project).await?;
     let mut transaction = database::lock(pool, Lock::Queue, project).await?;
-    // A sequence that is on record with other content means that the site was started afresh.
+    // What is on record stays, since players may have it whatever became of the site.
     // A release's build is the one that it names, if that is this farm's; else any that is equal.
-    let statements = [
-        "DELETE FROM releases
-         WHERE (project_id, site, channel, platform, line) = ($1, $2, $3, $4, $5) AND EXISTS (
-             SELECT FROM releases r
-             JOIN unnest($6::int8[], $7::bytea[]) AS sent (sequence, content) USING (sequence)
-             WHERE (r.project_id, r.site, r.channel, r.platform, r.line) = ($1, $2, $3, $4, $5)
-                 AND r.content <> sent.content)",
+    let mut added: Vec<i64> = sqlx::query_scalar(
         "INSERT INTO releases (project_id, site, channel, platform, line, sequence, content, version,
              min_app_version, published_at, restores, build_id)
          SELECT $1, $2, $3, $4, $5, sequence, content, version, app, to_timestamp(seconds), restores,
@@ -143,25 +159,21 @@ pub(crate) async fn record(
          FROM unnest($6::int8[], $7::bytea[], $8::text[], $9::text[], $10::int8[], $11::int8[], $12::int8[])
              AS sent (sequence, content, version, app, seconds, restores, build)
          ON CONFLICT DO NOTHING RETURNING sequence",
-    ];
-    let mut added: Vec<i64> = Vec::new();
-    for statement in statements {
-        added = sqlx::query_scalar(statement)
-            .bind(project.0)
-            .bind(&track.site)
-            .bind(track.channel.as_str())
-            .bind(track.platform.as_str())
-            .bind(track.line.as_ref().map_or("", AppLine::as_str))
-            .bind(column(&rows, |row| row.sequence))
-            .bind(column(&rows, |row| row.content))
-            .bind(column(&rows, |row| row.version.as_str()))
-            .bind(column(&rows, |row| row.min_app_version.as_deref()))
-            .bind(column(&rows, |row| row.published_at))
-            .bind(column(&rows, |row| row.restores))
-            .bind(column(&rows, |row| row.build_id))
-            .fetch_all(&mut *transaction)
-            .await?;
-    }
+    )
+    .bind(project.0)
+    .bind(&track.site)
+    .bind(track.channel.as_str())
+    .bind(track.platform.as_str())
+    .bind(track.line.as_ref().map_or("", AppLine::as_str))
+    .bind(column(&rows, |row| row.sequence))
+    .bind(column(&rows, |row| row.content))
+    .bind(column(&rows, |row| row.version.as_str()))
+    .bind(column(&rows, |row| row.min_app_version.as_deref()))
+    .bind(column(&rows, |row| row.published_at))
+    .bind(column(&rows, |row| row.restores))
+    .bind(column(&rows, |row| row.build_id))
+    .fetch_all(&mut *transaction)
+    .await?;
     if let Some(live) = rows.first().filter(|_| !added.is_empty()) {
         let Row { sequence, version, build_id, restores, .. } = live;
         added.retain(|other| other != sequence);

@@ -1,0 +1,81 @@
+//! Whether the files of a folder are all there, and all of each, as far as that shows without
+//! reading their entries.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use bundlefarm_model::AssetPath;
+
+use super::io_store::Table;
+use super::{FindError, Found, file_names, head};
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+/// What the folder's own files say that it holds.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Expected {
+    /// Paths, or names where no more is known. Sorted.
+    pub missing: BTreeSet<String>,
+    /// A tool that encrypts a bundle may add to it, but never makes it shorter.
+    pub(super) least_sizes: BTreeMap<AssetPath, u64>,
+}
+
+impl Found {
+    /// One line for each file that is empty, cut short, or a Git LFS pointer.
+    pub fn damage(&self, folder: &Path) -> Result<Vec<String>, FindError> {
+        let bundles = self.bundles.iter().flat_map(|bundle| &bundle.files);
+        let others = self.other_files.iter().filter(|file| file_names::is_index(file));
+        let mut damage = Vec::new();
+        for file in bundles.chain(others) {
+            let path = folder.join(file.as_str());
+            let size = path.metadata().map_err(FindError::io(&path))?.len();
+            let (head, least) = (head(&path, 64)?, self.expected.least_sizes.get(file).copied());
+            let problem = match least {
+                _ if size < 1024 && head.starts_with(LFS_POINTER) => {
+                    "is a Git LFS pointer, not its content".to_owned()
+                }
+                Some(least) if size < least => {
+                    format!("is cut short: it has {size} of {least} bytes")
+                }
+                None if size == 0 => "is empty".to_owned(),
+                None if b"UnityFS".starts_with(&head) => format!("is cut short at byte {size}"),
+                _ => continue,
+            };
+            damage.push(format!("{} {problem}", path.display()));
+        }
+        Ok(damage)
+    }
+}
+
+impl Expected {
+    /// An IoStore container is a table and its data, and a signature is of a pak.
+    pub(super) fn add_unreal_set(
+        &mut self,
+        folder: &Path,
+        set: &str,
+        files: &[AssetPath],
+    ) -> Result<(), FindError> {
+        let find = |name: &str| files.iter().find(|file| file.as_str().eq_ignore_ascii_case(name));
+        let [pak, sig, ucas, utoc] = ["pak", "sig", "ucas", "utoc"].map(|it| format!("{set}.{it}"));
+        let Some(table_file) = find(&utoc) else {
+            self.missing.extend(find(&ucas).map(|_| utoc));
+            self.missing.extend(find(&sig).filter(|_| find(&pak).is_none()).map(|_| pak.clone()));
+            return Ok(());
+        };
+        let path = folder.join(table_file.as_str());
+        let Some(table) = Table::read(&path).map_err(FindError::io(&path))? else {
+            self.missing.extend(find(&ucas).is_none().then_some(ucas));
+            return Ok(());
+        };
+        self.least_sizes.insert(table_file.clone(), table.least_size);
+        for (part, size) in table.parts {
+            let name = if part == 0 { ucas.clone() } else { format!("{set}_s{part}.ucas") };
+            match find(&name) {
+                Some(file) => drop(self.least_sizes.insert(file.clone(), size)),
+                None if size > 0 => drop(self.missing.insert(name)),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}

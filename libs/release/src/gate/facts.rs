@@ -1,0 +1,103 @@
+//! What the gate needs to know of a build's plan or import. It is worked out once, and the farm
+//! keeps it with the build.
+
+use std::collections::BTreeMap;
+
+use bundlefarm_model::{
+    Engine, Finding, Format, Graph, LintCode, Lock, Plan, PlannedBundle, RuleSource, Rules,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Check, Fault, Grouping};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct BuildFacts {
+    pub grouping: Grouping,
+    faults: BTreeMap<Check, String>,
+}
+
+impl BuildFacts {
+    pub fn of_plan<'a>(
+        graph: &Graph,
+        rules: &Rules,
+        plan: &Plan,
+        lint_errors: impl IntoIterator<Item = &'a Finding>,
+    ) -> Self {
+        let grouping = match plan.source {
+            _ if rules.config.whole_project_builder().is_some() => Grouping::Found,
+            RuleSource::Engine => Grouping::Engine,
+            RuleSource::Groups | RuleSource::Default => {
+                let groups = plan.bundles.iter().filter_map(|bundle| bundle.origin.group.as_ref());
+                Grouping::Groups(groups.map(ToString::to_string).collect())
+            }
+        };
+        let (budgets, others): (Vec<_>, Vec<_>) =
+            lint_errors.into_iter().partition(|error| error.code == LintCode::OverBudget);
+        let faults = [
+            (Check::OverBudget, in_words(&budgets)),
+            (Check::LintError, in_words(&others)),
+            (Check::EditorFiles, editor_files(graph, rules, plan)),
+            (Check::UnlockedChunks, unlocked_chunks(plan)),
+        ];
+        let faults = faults.into_iter().filter_map(|(check, detail)| Some((check, detail?)));
+        Self { grouping, faults: faults.collect() }
+    }
+
+    /// `missing` are files that the folder's own manifests name.
+    pub fn of_import(missing: &[String]) -> Self {
+        let fault = missing.first().map(|first| {
+            let more = and_more(missing.len());
+            (Check::Incomplete, format!("the imported folder lacks {first}{more}, which it names"))
+        });
+        Self { grouping: Grouping::Found, faults: fault.into_iter().collect() }
+    }
+
+    /// For an earlier version's build that today's planner refuses.
+    pub fn of_refused_plan(problem: impl std::fmt::Display) -> Self {
+        let faults = [(Check::LintError, format!("the build has an error: {problem}"))].into();
+        Self { grouping: Grouping::Other(serde_json::json!("unknown")), faults }
+    }
+
+    pub fn faults(&self) -> impl Iterator<Item = Fault> {
+        self.faults.iter().map(|(check, detail)| Fault::new(*check, detail))
+    }
+}
+
+fn and_more(count: usize) -> String {
+    if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() }
+}
+
+fn in_words(errors: &[&Finding]) -> Option<String> {
+    let (Finding { code, path, message, .. }, more) = (errors.first()?, and_more(errors.len()));
+    Some(format!("the build has the lint error {code}: {path} {message}{more}"))
+}
+
+fn unlocked_chunks(plan: &Plan) -> Option<String> {
+    let (first, lock) = (plan.unlocked_chunks.keys().next()?, Lock::FILE_NAME);
+    let more = and_more(plan.unlocked_chunks.len());
+    Some(format!("{lock} has no chunk id for {first}{more}, so a later build may give it another"))
+}
+
+/// Zips that nobody asked for, and paks of packages that were never cooked.
+fn editor_files(graph: &Graph, rules: &Rules, plan: &Plan) -> Option<String> {
+    if !matches!(rules.engine, Engine::Unity | Engine::Unreal) {
+        return None;
+    }
+    let config = rules.config.for_platform(&rules.platform);
+    let formats: BTreeMap<_, _> = config.groups.iter().map(|it| (&it.name, it.format)).collect();
+    let is_uncooked = rules.settings.unreal.as_ref().is_some_and(|unreal| unreal.cook.is_none());
+    let holds_them = |bundle: &&PlannedBundle| match bundle.file.extension() {
+        _ if bundle.origin.builder.is_some() => false,
+        "zip" => {
+            let own = bundle.origin.group.as_ref().and_then(|group| *formats.get(group)?);
+            own.or(config.format) != Some(Format::Zip)
+        }
+        "pak" if is_uncooked => bundle.assets.iter().any(|&asset| {
+            let extension = graph[asset].path.extension();
+            ["uasset", "umap"].iter().any(|package| extension.eq_ignore_ascii_case(package))
+        }),
+        _ => false,
+    };
+    let file = &plan.bundles.iter().find(holds_them)?.file;
+    Some(format!("{file} holds the editor's files, which no player loads and anyone could read"))
+}
