@@ -97,6 +97,8 @@ impl From<Status> for Failure {
                 Exit::Unreachable,
                 format_args!("cannot reach the farm: {}", describe(&status)),
             )
+        } else if status.metadata().contains_key(FarmError::FAILED_CHECK) {
+            Self::new(Exit::Failed, describe(&status))
         } else {
             Self::new(status.code().into(), describe(&status))
         };

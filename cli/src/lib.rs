@@ -12,6 +12,7 @@ mod home;
 pub mod local;
 mod markup;
 mod output;
+mod own_files;
 mod plan_report;
 mod progress;
 mod project;

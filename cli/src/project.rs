@@ -12,6 +12,7 @@ use bundlefarm_scan::{Scan, ScanOptions};
 use crate::failure::{Exit, Failure, Result};
 use crate::home::Home;
 use crate::output;
+use crate::own_files::OwnFiles;
 
 /// For the configuration, the lock, a list file or a table of chunk ids.
 const MAX_TEXT_BYTES: u64 = 64 << 20;
@@ -59,6 +60,7 @@ pub struct Project {
     config_folder: PathBuf,
     lock: Lock,
     lists: BTreeMap<String, Vec<Glob>>,
+    own_files: OwnFiles,
     options: ScanOptions,
 }
 
@@ -74,9 +76,11 @@ impl Project {
                 "the project {shown} is a file, not a folder"
             )));
         }
-        let own = args.project.join(Config::FILE_NAME);
-        let config_file =
-            args.config.clone().or_else(|| own.symlink_metadata().is_ok().then_some(own));
+        bundlefarm_scan::wait_for_git(&root)?;
+        let mut own_files = OwnFiles::default();
+        let file = args.config.clone().unwrap_or_else(|| args.project.join(Config::FILE_NAME));
+        let config_file = Some(own_files.watch(file))
+            .filter(|file| args.config.is_some() || file.symlink_metadata().is_ok());
         let config = config_file
             .as_deref()
             .map(|file| read(file, Config::parse))
@@ -89,16 +93,18 @@ impl Project {
             }
         };
         let (home, platform) = (Home::find()?, args.platform());
-        let lock_file = args.project.join(Lock::FILE_NAME);
+        config.check_platform(&platform).map_err(Failure::bad_input)?;
+        let lock_file = own_files.watch(args.project.join(Lock::FILE_NAME));
         let lock = lock_file.symlink_metadata().is_ok().then(|| read(&lock_file, Lock::parse));
         let lock = lock.transpose()?.unwrap_or_default();
 
         let config_folder =
             config_file.as_deref().and_then(Path::parent).unwrap_or(&root).to_owned();
+        let beside_config = |path: &String| config_folder.join(path.replace('\\', "/"));
         let (mut lists, mut exclude) = (BTreeMap::new(), vec![home.path().to_owned()]);
         for list in config.for_platform(&platform).groups.into_iter().filter_map(|group| group.list)
         {
-            let file = config_folder.join(list.replace('\\', "/"));
+            let file = own_files.watch(beside_config(&list));
             lists.insert(list, read(&file, Glob::parse_list)?);
             // An engine would import a list among its assets, so only a plain folder's is left out.
             if config.engine.unwrap_or_else(|| bundlefarm_scan::detect_engine(&root))
@@ -115,6 +121,7 @@ impl Project {
             cooked: args.cooked.clone(),
             chunk_lists: args.chunk_lists.clone(),
             exclude,
+            link_targets: config.link_targets.iter().map(beside_config).collect(),
             ..ScanOptions::default()
         };
         Ok(Self {
@@ -126,6 +133,7 @@ impl Project {
             config_folder,
             lock,
             lists,
+            own_files,
             options,
         })
     }
@@ -140,7 +148,28 @@ impl Project {
     }
 
     pub fn scan(&self) -> Result<(Scan, Rules)> {
-        let scan = bundlefarm_scan::scan(&self.root, &self.options)?;
+        self.with_rules(bundlefarm_scan::scan(&self.root, &self.options)?)
+    }
+
+    /// Also takes in the files that builders need and that are no assets.
+    fn scan_with_builder_files(&self) -> Result<(Scan, Rules)> {
+        let engine =
+            self.config.engine.unwrap_or_else(|| bundlefarm_scan::detect_engine(&self.root));
+        let Some(files) = bundlefarm_plan::BuilderFiles::of(&self.config, engine)? else {
+            return self.scan();
+        };
+        let (may_reach, wants) =
+            (|path: &str| files.may_reach(path), |file: &str| files.wants(file));
+        self.with_rules(bundlefarm_scan::scan_with_files(
+            &self.root,
+            &self.options,
+            may_reach,
+            wants,
+        )?)
+    }
+
+    fn with_rules(&self, scan: Scan) -> Result<(Scan, Rules)> {
+        self.own_files.check_unchanged()?;
         let mut rules = Rules::new(scan.engine, self.config.clone());
         rules.platform = self.options.platform.clone();
         rules.settings = scan.settings.clone();
@@ -153,23 +182,19 @@ impl Project {
         Ok((scan, rules))
     }
 
-    /// Also takes in the files that builders need and that are no assets.
     pub fn scan_for_build(mut self) -> Result<(Scan, Rules)> {
         self.options.skip_details = true;
-        let (mut scan, rules) = self.scan()?;
-        if let Some(files) = bundlefarm_plan::BuilderFiles::of(&self.config, scan.engine)? {
-            let cache_file =
-                self.options.cache_file.as_ref().map(|own| own.with_added_extension("builders"));
-            let options = ScanOptions { cache_file, ..self.options.clone() };
-            scan =
-                scan.with_files(&options, |path| files.may_reach(path), |file| files.wants(file))?;
-        }
+        let (scan, rules) = self.scan_with_builder_files()?;
         Ok((scan, Rules { fingerprint: self.fingerprint.clone(), ..rules }))
     }
 
     pub fn plan(&self) -> Result<Planned> {
-        let (scan, rules) = self.scan()?;
-        Ok(Planned { plan: bundlefarm_plan::plan(&scan.graph, &rules)?, scan, rules })
+        Planned::of(self.scan()?)
+    }
+
+    /// Sees every file that a build would.
+    pub fn plan_for_lint(&self) -> Result<Planned> {
+        Planned::of(self.scan_with_builder_files()?)
     }
 
     /// Replaces the file in one step, since half a lock would give its lost ids out again.
@@ -196,6 +221,10 @@ pub struct Planned {
 }
 
 impl Planned {
+    fn of((scan, rules): (Scan, Rules)) -> Result<Self> {
+        Ok(Self { plan: bundlefarm_plan::plan(&scan.graph, &rules)?, scan, rules })
+    }
+
     pub fn parts(&self) -> (&Graph, &Rules, &Plan) {
         (&self.scan.graph, &self.rules, &self.plan)
     }

@@ -61,6 +61,8 @@ pub enum FarmError {
          run `git lfs pull`, or pass --allow-lfs-pointers"
     )]
     LfsPointers { first: AssetPath, count: usize },
+    #[error("{0}")]
+    Lint(String),
     #[error("an uploaded source does not match its digest {0}")]
     WrongSource(Digest),
 
@@ -107,6 +109,9 @@ impl From<MigrateError> for FarmError {
 }
 
 impl FarmError {
+    /// In the metadata of a refusal whose request was well formed, but whose content failed a check.
+    pub const FAILED_CHECK: &str = "failed-check";
+
     pub fn code(&self) -> Code {
         match self {
             Self::Database(error) if is_outage(error) => Code::Unavailable,
@@ -135,7 +140,7 @@ impl FarmError {
             | Self::NoSuchWorker(_)
             | Self::NoSnapshot(_)
             | Self::NoSuchOutput(_) => Code::NotFound,
-            Self::Collected(_) => Code::FailedPrecondition,
+            Self::Collected(_) | Self::Lint(_) => Code::FailedPrecondition,
             Self::OutputLost(_) => Code::DataLoss,
             Self::Superseded(_) | Self::NewerDatabase(_) => Code::FailedPrecondition,
         }
@@ -178,6 +183,11 @@ impl From<FarmError> for Status {
             FarmError::TooManyCalls(_) => {
                 let mut refusal = Self::new(code, error.to_string());
                 refusal.metadata_mut().insert("retry-after", 1.into());
+                refusal
+            }
+            FarmError::Lint(_) => {
+                let mut refusal = Self::new(code, error.to_string());
+                refusal.metadata_mut().insert(FarmError::FAILED_CHECK, 1.into());
                 refusal
             }
             FarmError::WrongSource(digest) => {

@@ -29,7 +29,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let planned = Project::open(&self.project)?.plan()?;
+        let planned = Project::open(&self.project)?.plan_for_lint()?;
         planned.remark();
         let (graph, rules, plan) = planned.parts();
         let mut findings = bundlefarm_plan::lint(graph, rules, plan)?;
@@ -43,7 +43,7 @@ impl Args {
         } else {
             output::print(|out| {
                 findings
-                    .chunk_by(|a, b| a.code == b.code)
+                    .chunk_by(|a, b| (a.level, a.code) == (b.level, b.code))
                     .try_for_each(|alike| self.write(out, alike))?;
                 let counts = [
                     counted(errors, "error"),
@@ -60,7 +60,7 @@ impl Args {
         })
     }
 
-    /// `alike` are the findings of one code.
+    /// `alike` are the findings of one code and level.
     fn write(&self, out: &mut dyn Write, alike: &[Finding]) -> io::Result<()> {
         let Finding { level, code, .. } = alike[0];
         let few = if self.all || !self.code.is_empty() { usize::MAX } else { FEW };

@@ -146,3 +146,97 @@ fn lint_points_out_mixed_line_endings_in_bundled_text() {
     ]);
     assert_eq!(found, expected);
 }
+
+#[test]
+fn outputs_sites_and_players_folders_in_the_project_never_ship() {
+    let sandbox = Sandbox::with_database();
+    sandbox.write("game/art/a.txt", "a");
+    let run = |line: &str| sandbox.run(&Vec::from_iter(line.split(' ')));
+    for line in [
+        "build game --out game/out/android",
+        "keygen key",
+        "publish 1 --channel live --to game/site --key key",
+        "update game/site game/test/player --channel live --key key.pub",
+    ] {
+        run(line).exits(0);
+    }
+    let assets = || {
+        let plan = sandbox.json(&["plan", "game"]);
+        Value::from_iter(bundles(&plan).iter().map(|bundle| bundle["assets"].clone()))
+    };
+    assert_eq!(assets(), json!([["art/a.txt"]]));
+    assert!(!run("plan game").exits(0).stderr.contains("warning"));
+
+    sandbox.write("game/out/android/game.apk", "the app");
+    assert_eq!(assets(), json!([["art/a.txt"]]));
+    assert!(run("plan game").exits(0).stderr.contains("left out, and game.apk with it"));
+    run("download 1 game").exits(0);
+    run("build game").fails(2, &["is an earlier build's output"]);
+}
+
+#[test]
+fn a_secret_fails_the_build_before_the_farm_has_it() {
+    let sandbox = Sandbox::with_database();
+    sandbox.write("game/art/a.txt", "a");
+    sandbox.run(&["keygen", "game/art/icon.png"]).exits(0);
+    sandbox.write("game/art/live.env", "TOKEN=a");
+    sandbox.run(&["build", "game"]).fails(1, &["art/icon.png holds a secret key", "all 2 errors"]);
+    assert_eq!(sandbox.json(&["builds"])["builds"], json!([]));
+    let key = fs::read(sandbox.path("game/art/icon.png")).unwrap();
+    let holds_key = |file: &Vec<u8>| file.windows(key.len()).any(|part| part == key);
+    assert!(!files_in(&sandbox.path("home/farm/store")).values().any(holds_key));
+
+    fs::remove_file(sandbox.path("game/art/icon.png")).unwrap();
+    sandbox.run(&["build", "game"]).fails(1, &["art/live.env", r#"codes = ["secret"]"#]);
+    let allowed = "[[lint.ignore]]\npaths = ['art/live.env']\ncodes = ['secret']";
+    sandbox.write("game/bundlefarm.toml", allowed);
+    sandbox.run(&["build", "game"]).exits(0);
+}
+
+#[test]
+fn lint_sees_the_secrets_that_a_builder_would_be_given() {
+    let sandbox = Sandbox::new();
+    sandbox.write("game/art/a.txt", "a");
+    sandbox.write("game/.env", "TOKEN=a");
+    sandbox.run(&["lint", "game"]).exits(0);
+    let builder = "[builder.b]\nversion = '1'\ndefault = true\nlay_out = 'project'";
+    sandbox.write("game/bundlefarm.toml", builder);
+    assert!(sandbox.run(&["lint", "game"]).exits(1).stdout.starts_with("error[secret] .env "));
+}
+
+#[test]
+fn the_configuration_names_where_links_may_lead() {
+    let sandbox = Sandbox::new();
+    sandbox.write("shared/art/a.txt", "a");
+    sandbox.write("game/bundlefarm.toml", "");
+    std::os::unix::fs::symlink("../shared/art", sandbox.path("game/art")).unwrap();
+    sandbox.run(&["plan", "game"]).fails(2, &["shared/art' to link_targets"]);
+    sandbox.write("game/bundlefarm.toml", r"link_targets = ['..\shared', 'absent here']");
+    assert_eq!(bundles(&sandbox.json(&["plan", "game"]))[0]["assets"], json!(["art/a.txt"]));
+}
+
+#[test]
+fn a_mistyped_platform_is_refused() {
+    let sandbox = game();
+    sandbox.write(
+        "game/bundlefarm.toml",
+        format!("{CONFIG}[group.platform.android]\nenabled = false"),
+    );
+    sandbox.run(&["plan", "game", "--platform", "andriod"]).fails(2, &["andriod", "for android"]);
+    sandbox.run(&["plan", "game", "--platform", "ios"]).exits(0);
+}
+
+#[test]
+fn a_configuration_that_is_replaced_during_the_scan_is_not_mixed_with_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("game/a.txt", "a");
+    sandbox.write("game/bundlefarm.toml", "[[group]]\nname = 'old'\nlist = '../list'");
+    // A pipe holds the command up once it has read the configuration.
+    let (pipe, mode) = (rustix::fs::FileType::Fifo, rustix::fs::Mode::RWXU);
+    rustix::fs::mknodat(rustix::fs::CWD, sandbox.path("list"), pipe, mode, 0).unwrap();
+    let planning = sandbox.start(&["plan", "game"]);
+    let list = fs::File::create(sandbox.path("list")).unwrap();
+    sandbox.write("game/bundlefarm.toml", "");
+    drop(list);
+    planning.finish().fails(2, &["bundlefarm.toml changed during the scan"]);
+}

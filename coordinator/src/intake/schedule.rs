@@ -6,7 +6,7 @@ use bundlefarm_model::{
     Action, Address, AssetPath, BuilderName, BundleIndex, BundleName, ChunkId, Delivery, Digest,
     Graph, Plan, PlannedAction, PlannedBundle, Rules,
 };
-use bundlefarm_plan::BuilderWork;
+use bundlefarm_plan::{BuilderWork, LintErrors};
 use globset::{GlobBuilder, GlobMatcher};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
@@ -21,6 +21,8 @@ pub(super) struct Selection {
     only: Vec<(String, GlobMatcher)>,
     names: Vec<String>,
     allow_lfs_pointers: bool,
+    /// The farm took it once, so no lint that is new since holds it up.
+    was_accepted: bool,
 }
 
 impl PartialEq for Selection {
@@ -37,6 +39,8 @@ pub(super) struct Schedule {
     pub builders: Vec<BuilderUse>,
     pub partial: bool,
     pub notes: Vec<String>,
+    #[expect(dead_code)]
+    pub lint_errors: LintErrors,
 }
 
 pub(super) struct ScheduledAction {
@@ -82,12 +86,12 @@ impl Selection {
             }),
         };
         let only = only.iter().map(compile).collect::<Result<_>>()?;
-        Ok(Self { only, names: Vec::new(), allow_lfs_pointers })
+        Ok(Self { only, names: Vec::new(), allow_lfs_pointers, was_accepted: false })
     }
 
     /// The bundles of a build that was accepted before, or all if there are none.
     pub(super) fn of_names(names: Vec<String>) -> Self {
-        Self { only: Vec::new(), names, allow_lfs_pointers: true }
+        Self { only: Vec::new(), names, allow_lfs_pointers: true, was_accepted: true }
     }
 
     /// The matching bundles, with all that they depend on or share an action with.
@@ -169,7 +173,12 @@ impl Schedule {
         if !selection.allow_lfs_pointers {
             refuse_lfs_pointers(graph, &plan, &builders)?;
         }
-        Ok(Self { actions, rows, builders, partial: chosen.contains(&false), notes: plan.notes })
+        let lint_errors = bundlefarm_plan::lint_errors(graph, rules, &plan, &chosen)?;
+        if !selection.was_accepted && !lint_errors.fatal.is_empty() {
+            return Err(FarmError::Lint(lint_errors.summary().unwrap_or_default()));
+        }
+        let partial = chosen.contains(&false);
+        Ok(Self { actions, rows, builders, partial, notes: plan.notes, lint_errors })
     }
 
     /// The digests of the rows that a build of it will name.

@@ -29,6 +29,10 @@ pub struct Config {
     /// A larger bundle is [split](planning.md#splits).
     #[serde(skip_serializing_if = "is_default")]
     pub max_size: Option<Size>,
+    /// Folders and files outside the project to which its [symbolic links](checkouts.md#links) may
+    /// lead, absolute or relative to the configuration file.
+    #[serde(skip_serializing_if = "is_default")]
+    pub link_targets: Vec<String>,
     /// Tables, each described below.
     #[serde(rename = "group", skip_serializing_if = "is_default")]
     pub groups: Vec<Group>,

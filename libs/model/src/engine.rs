@@ -34,6 +34,9 @@ pub struct EngineSettings {
     pub orphan_sidecars: Vec<AssetPath>,
     #[serde(skip_serializing_if = "is_default")]
     pub unreal: Option<crate::UnrealSettings>,
+    /// The files that hold a secret, whether they ship or not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secrets: Vec<(AssetPath, crate::SecretKind)>,
     /// Of every text file, unless all have LF. Only lint wants them, so the farm is not told.
     #[serde(skip)]
     pub line_ends: Vec<(AssetPath, LineEnds)>,

@@ -34,7 +34,25 @@ word_enum!(
     MissingCook = "missing-cook",
     StaleCook = "stale-cook",
     NeedsNewApp = "needs-new-app",
+    EmptyGroup = "empty-group",
+    SigningKey = "signing-key",
+    Secret = "secret",
 });
+
+impl LintCode {
+    /// As an error in what ships, it makes a bundle's content wrong, and so fails the build.
+    pub fn spoils_content(self) -> bool {
+        use LintCode::*;
+        self.is_about_secrets()
+            || matches!(self, MissingReference | DuplicateGuid | PathCollision | EmptyGroup)
+            || matches!(self, RedirectorLoop | MissingParent | NeverCookReference)
+            || matches!(self, IncompleteCook | MissingCook | StaleCook | NeedsNewApp)
+    }
+
+    fn is_about_secrets(self) -> bool {
+        matches!(self, Self::SigningKey | Self::Secret)
+    }
+}
 
 word_enum!(
     /// Gravest first.
@@ -66,9 +84,16 @@ pub struct LintConfig {
 pub struct LintIgnore {
     /// Findings whose path or bundle name matches one of these patterns are dropped.
     pub paths: Vec<Glob>,
-    /// Only findings with these codes; all by default.
+    /// Only findings with these codes; by default, all but `signing-key` and `secret`.
     #[serde(default)]
     pub codes: Vec<LintCode>,
+}
+
+impl LintIgnore {
+    /// Whoever silenced a whole folder did not mean to ship the keys in it.
+    pub fn covers(&self, code: LintCode) -> bool {
+        self.codes.contains(&code) || self.codes.is_empty() && !code.is_about_secrets()
+    }
 }
 
 /// A limit for each matching bundle, for a chunk, or for each automatic chunk.

@@ -39,7 +39,7 @@ pub use error::PlanError;
 pub use export::{Diagram, Notation};
 pub use godot::app_changes;
 pub use layout::bundle_size;
-pub use lint::lint;
+pub use lint::{LintErrors, lint, lint_errors};
 pub use matcher::fold;
 pub use output::actions;
 pub use owners::{Owner, owners};

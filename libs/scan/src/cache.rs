@@ -20,15 +20,38 @@ use crate::walk::FileEntry;
 /// in two seconds), another edit could leave its stamp as it is.
 pub const SETTLING_TIME: Duration = Duration::from_millis(2100);
 
-/// Times are in nanoseconds since 1970.
+/// In nanoseconds since 1970.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Time(#[serde(with = "postcard::fixint::le")] i64);
+
+impl Time {
+    pub fn now() -> Self {
+        Self(nanoseconds(SystemTime::now()))
+    }
+
+    pub fn minus(self, span: Duration) -> Self {
+        Self(self.0.saturating_sub(span.as_nanos() as i64))
+    }
+
+    /// Zero if `earlier` is later.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_nanos(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
+
+    /// The sign of a file system with a coarse clock.
+    pub fn is_whole_second(self) -> bool {
+        self.0 % 1_000_000_000 == 0
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub size: u64,
+    /// In nanoseconds since 1970.
     #[serde(with = "postcard::fixint::le")]
     pub modified: i64,
     /// Unlike `modified`, a program cannot set this back.
-    #[serde(with = "postcard::fixint::le")]
-    changed: i64,
+    pub changed: Time,
     inode: u64,
 }
 
@@ -40,7 +63,7 @@ impl Stamp {
         Self {
             size: metadata.len(),
             modified: time(metadata.mtime(), metadata.mtime_nsec()),
-            changed: time(metadata.ctime(), metadata.ctime_nsec()),
+            changed: Time(time(metadata.ctime(), metadata.ctime_nsec())),
             inode: metadata.ino(),
         }
     }
@@ -50,8 +73,13 @@ impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
         let modified = metadata.modified().map_or(i64::MAX, nanoseconds);
         let created = metadata.created().map_or(0, nanoseconds);
-        let changed = modified.max(created);
+        let changed = Time(modified.max(created));
         Self { size: metadata.len(), modified, changed, inode: created as u64 }
+    }
+
+    /// Of a folder: what changes when it is moved or replaced, but not when a file is made in it.
+    pub fn placement(self) -> (u64, Option<Time>) {
+        (self.inode, Some(self.changed).filter(|changed| changed.0 != self.modified))
     }
 }
 
@@ -73,7 +101,7 @@ pub(crate) struct StatCache {
     file: PathBuf,
     header: String,
     /// Files changed at or after this time are not remembered.
-    settled_before: i64,
+    settled_before: Time,
     is_loaded: bool,
     bytes: Vec<u8>,
     records: Vec<Record>,
@@ -85,7 +113,7 @@ impl StatCache {
     pub fn new(file: &Path, engine: Engine) -> Self {
         let (version, parsers) = (env!("CARGO_PKG_VERSION"), env!("PARSER_FINGERPRINT"));
         let header = format!("bundlefarm stat cache {version} {parsers} {engine}\n");
-        let settled_before = nanoseconds(SystemTime::now()) - SETTLING_TIME.as_nanos() as i64;
+        let settled_before = Time::now().minus(SETTLING_TIME);
         let (is_loaded, bytes, records, added) = Default::default();
         Self { file: file.into(), header, settled_before, is_loaded, bytes, records, added }
     }
@@ -126,11 +154,13 @@ impl StatCache {
         if stored == stamp { postcard::from_bytes(value).ok() } else { None }
     }
 
-    /// The body to [`add`](Self::add), unless the file is too fresh to trust its stamp.
-    pub fn encode<T: Serialize>(&self, stamp: Stamp, value: &T) -> Option<Vec<u8>> {
-        if stamp.changed >= self.settled_before {
-            return None;
-        }
+    /// False while the file is too fresh to trust its stamp.
+    pub fn may_hold(&self, stamp: Stamp) -> bool {
+        stamp.changed < self.settled_before
+    }
+
+    /// The body to [`add`](Self::add).
+    pub fn encode<T: Serialize>(stamp: Stamp, value: &T) -> Option<Vec<u8>> {
         postcard::to_extend(&(stamp, value), Vec::with_capacity(128)).ok()
     }
 

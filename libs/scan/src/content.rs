@@ -1,7 +1,7 @@
 //! One pass over one file: a parser looks at as much as it needs, and every byte is hashed once.
 
 use std::cell::Cell;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
@@ -10,6 +10,7 @@ use bundlefarm_model::Digest;
 
 use crate::error::ParseError;
 use crate::line_ends::LineEndWatch;
+use crate::secrets::KeyWatch;
 
 /// Small enough to stay in a core's cache from the hash to the last search.
 pub(crate) const WINDOW: usize = 256 << 10;
@@ -30,6 +31,7 @@ pub(crate) struct Content {
     size: u64,
     hasher: blake3::Hasher,
     pub line_ends: LineEndWatch,
+    pub keys: KeyWatch,
     buffer: Vec<u8>,
     filled: usize,
     at_end: bool,
@@ -43,6 +45,7 @@ impl Content {
             size,
             hasher: blake3::Hasher::new(),
             line_ends: LineEndWatch::default(),
+            keys: KeyWatch::default(),
             buffer: BUFFER.take(),
             filled: 0,
             at_end: false,
@@ -55,6 +58,11 @@ impl Content {
     /// The size when the file was listed.
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// Of the file that was opened, as it is now.
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        self.file.metadata()
     }
 
     /// The first [`WINDOW`] bytes, or all of a shorter file.
@@ -137,6 +145,7 @@ impl Content {
             self.line_ends.update(&room[..count]);
             // A short read that reaches the listed size spares the call that would return 0.
             self.at_end = count == 0 || (count < room.len() && self.hasher.count() == self.size);
+            self.keys.update(&room[..count], self.at_end);
             self.filled += count;
         }
         Ok(())

@@ -17,6 +17,28 @@ pub enum ScanError {
     BadName(#[from] InvalidValue),
     #[error("{path} is a symbolic link that loops back to {}", target.display())]
     SymlinkLoop { path: AssetPath, target: PathBuf },
+    #[error(
+        "{path} is a symbolic link out of the project; remove it or, if its target may ship, add \
+         '{}' to link_targets in bundlefarm.toml",
+        target.display()
+    )]
+    LinkLeavesProject { path: AssetPath, target: PathBuf },
+    #[error(
+        "{} is {what}, whose files would ship as content; move them to a folder of their own",
+        root.display()
+    )]
+    IsOutput { root: PathBuf, what: &'static str },
+    #[error(
+        "the checkout keeps changing while it is scanned, most recently {0}; run the command \
+         again once nothing writes to it"
+    )]
+    Moved(String),
+    #[error(
+        "Git is changing the checkout; wait for it or, if no git is running, remove {} and see \
+         what `git status` says",
+        .0.display()
+    )]
+    GitAtWork(PathBuf),
     #[error("{path} {problem}")]
     BadFile { path: AssetPath, problem: String },
     #[error("{file}, line {line}: {problem}")]

@@ -1,22 +1,39 @@
 //! Files that are no assets, but that a builder needs: project settings, scripts, package locks.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use bundlefarm_model::{Asset, AssetType, FileRole, Graph};
 
 use crate::project::Project;
-use crate::{Scan, ScanError, ScanOptions};
+use crate::steady::{Attempt, until_steady};
+use crate::{Scan, ScanError, ScanOptions, scan_once};
+
+/// Also takes the wanted files that the graph lacks, as assets that do not ship. `may_reach` is
+/// asked of folders and files on the way.
+pub fn scan_with_files(
+    root: &Path,
+    options: &ScanOptions,
+    may_reach: impl Fn(&str) -> bool + Sync,
+    wants: impl Fn(&str) -> bool,
+) -> Result<Scan, ScanError> {
+    let cache_file = options.cache_file.as_ref().map(|own| own.with_added_extension("builders"));
+    let for_files = ScanOptions { cache_file, ..options.clone() };
+    until_steady(|attempt| {
+        let (scan, attempt) = scan_once(root, options, attempt)?;
+        scan.with_files(&for_files, attempt, &may_reach, &wants)
+    })
+}
 
 impl Scan {
-    /// Adds the wanted files that the graph lacks, as assets that do not ship. `may_reach` is asked
-    /// of folders and files on the way. `options` must name another cache file than the scan's.
-    pub fn with_files(
+    fn with_files(
         mut self,
         options: &ScanOptions,
+        attempt: Attempt,
         may_reach: impl Fn(&str) -> bool + Sync,
         wants: impl Fn(&str) -> bool,
     ) -> Result<Self, ScanError> {
-        let mut project = Project::open(&self.locations.root, self.engine, options)?;
+        let mut project = Project::open(&self.locations.root, self.engine, options, attempt)?;
         let tree = project.walk(&|folder, name| match folder {
             "" => may_reach(name),
             _ => may_reach(&format!("{folder}/{name}")),
@@ -29,6 +46,7 @@ impl Scan {
         files.retain(|file| !known.contains(&file.path) && wants(file.path.as_str()));
         let scanned = project.read(&files, |_, _| Ok(()))?;
         self.warnings.extend(project.save_cache(true).err());
+        self.settings.secrets.append(&mut project.secrets);
         let extra = files.into_iter().zip(scanned).map(|(file, scanned)| Asset {
             asset_type: AssetType::Other,
             key: None,

@@ -12,10 +12,14 @@ mod files;
 mod godot;
 mod line_ends;
 mod media;
+mod outputs;
 mod project;
+mod secrets;
 mod stats;
+mod steady;
 mod unity;
 mod unreal;
+mod unstamped;
 mod walk;
 
 use std::collections::HashMap;
@@ -28,8 +32,12 @@ use bundlefarm_model::{
 
 pub use crate::cache::SETTLING_TIME;
 pub use crate::error::ScanError;
+pub use crate::extra::scan_with_files;
 use crate::project::{Locations, Project};
+pub use crate::secrets::secret_in;
 pub use crate::stats::ScanStats;
+pub use crate::steady::wait_for_git;
+use crate::steady::{Attempt, until_steady};
 
 #[derive(Debug, Clone, Default)]
 pub struct ScanOptions {
@@ -40,6 +48,8 @@ pub struct ScanOptions {
     pub cache_file: Option<PathBuf>,
     /// Files or folders to leave out, absolute or relative to the working folder.
     pub exclude: Vec<PathBuf>,
+    /// Places outside the project to which its symbolic links may lead, in the same form.
+    pub link_targets: Vec<PathBuf>,
     /// Unreal's cooked output, if it is not in `Saved/Cooked/<platform>`.
     pub cooked: Option<PathBuf>,
     /// A folder of the Unreal cooker's `pakchunk<N>.txt` lists, if they are not in its output.
@@ -47,6 +57,8 @@ pub struct ScanOptions {
     pub unchanged: Arc<KnownFiles>,
     /// Leaves out what only reports use: the totals, and each file's line ends.
     pub skip_details: bool,
+    /// The caller knows that nothing writes to the project, so fresh files cause no wait.
+    pub is_at_rest: bool,
 }
 
 /// Digests and sizes on the user's word. Of such a file, only what its parser needs is read.
@@ -86,12 +98,21 @@ struct Findings {
     warnings: Vec<String>,
 }
 
+/// Shows one state of the project. If the project changes meanwhile, it is scanned again.
 pub fn scan(root: &Path, options: &ScanOptions) -> Result<Scan, ScanError> {
+    until_steady(|attempt| Ok(scan_once(root, options, attempt)?.0))
+}
+
+fn scan_once(
+    root: &Path,
+    options: &ScanOptions,
+    attempt: Attempt,
+) -> Result<(Scan, Attempt), ScanError> {
     let engine = options.engine.unwrap_or_else(|| detect_engine(root));
     if engine != Engine::Unreal && (options.cooked.is_some() || options.chunk_lists.is_some()) {
         return Err(ScanError::NotCookable { root: root.into(), engine });
     }
-    let mut project = Project::open(root, engine, options)?;
+    let mut project = Project::open(root, engine, options, attempt)?;
     let findings = match engine {
         Engine::Files => files::scan(&mut project),
         Engine::Godot => godot::scan(&mut project),
@@ -102,26 +123,17 @@ pub fn scan(root: &Path, options: &ScanOptions) -> Result<Scan, ScanError> {
     let saved = project.save_cache(findings.is_ok());
     let Findings { graph, mut settings, mut stats, mut warnings } = findings?;
     warnings.extend(saved.err().map(|error| format!("the next scan will be slower: {error}")));
-    warnings.extend(links_warning(&project.links_out));
+    warnings.append(&mut project.warnings);
+    settings.secrets = std::mem::take(&mut project.secrets);
     if project.line_ends.iter().any(|(_, ends)| *ends != LineEnds::Lf) {
         settings.line_ends = std::mem::take(&mut project.line_ends);
     }
     if !options.skip_details {
         stats.count(&graph, &settings, &project);
     }
-    Ok(Scan { engine, graph, settings, stats, warnings, locations: project.locations })
-}
-
-/// Another machine may have something else there, or nothing that should ship.
-fn links_warning(links: &[(AssetPath, PathBuf)]) -> Option<String> {
-    let ((link, target), others) = links.split_first()?;
-    let others = match others.len() {
-        0 => String::new(),
-        count => format!(", as are those of {count} more links"),
-    };
-    Some(format!(
-        "{link} is a symbolic link out of the project; its target {} is taken as part of it{others}",
-        target.display()
+    Ok((
+        Scan { engine, graph, settings, stats, warnings, locations: project.locations },
+        project.attempt,
     ))
 }
 

@@ -1,33 +1,40 @@
 //! The project on disk as an engine's module sees it: list files, then read them through the cache.
 
-use std::fs;
+use std::fs::{self, Metadata};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use bundlefarm_model::{AssetPath, Digest, Engine, FileRole, LineEnds, SourceFile};
+use bundlefarm_model::{AssetPath, Digest, Engine, FileRole, LineEnds, SecretKind, SourceFile};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::cache::{RecordId, StatCache};
+use crate::cache::{RecordId, Stamp, StatCache};
 use crate::content::Content;
 use crate::error::ParseError;
-use crate::walk::{self, FileEntry, Filter, Tree};
+use crate::secrets::kind_of_file;
+use crate::steady::Attempt;
+use crate::unstamped::Unstamped;
+use crate::walk::{FileEntry, Filter, Tree, Walk};
 use crate::{KnownFiles, ScanError, ScanOptions};
 
 pub(crate) struct Project {
     pub locations: Locations,
     exclude: Vec<PathBuf>,
+    link_targets: Vec<PathBuf>,
+    pub attempt: Attempt,
     cache: Option<StatCache>,
+    unstamped: LazyLock<Unstamped>,
     unchanged: Arc<KnownFiles>,
     skip_line_ends: bool,
     pub files_read: usize,
     pub files_spared: usize,
     /// Of each text file that was read or spared.
     pub line_ends: Vec<(AssetPath, LineEnds)>,
-    /// Symbolic links to places outside the project.
-    pub links_out: Vec<(AssetPath, PathBuf)>,
+    /// Among the files that were read or spared.
+    pub secrets: Vec<(AssetPath, SecretKind)>,
+    pub warnings: Vec<String>,
 }
 
 /// Where the graph's paths are on disk.
@@ -55,6 +62,7 @@ pub(crate) struct Scanned<T> {
     pub size: u64,
     pub lfs_pointer: bool,
     line_ends: Option<LineEnds>,
+    secret: Option<SecretKind>,
     pub parsed: T,
 }
 
@@ -72,14 +80,23 @@ enum Origin {
 }
 
 impl Project {
-    pub fn open(root: &Path, engine: Engine, options: &ScanOptions) -> Result<Self, ScanError> {
+    pub fn open(
+        root: &Path,
+        engine: Engine,
+        options: &ScanOptions,
+        attempt: Attempt,
+    ) -> Result<Self, ScanError> {
         let real = fs::canonicalize(root).and_then(|real| match real.is_dir() {
             true => Ok(real),
             false => Err(ErrorKind::NotADirectory.into()),
         });
         let exclude = options.exclude.iter().chain(&options.cache_file);
         let root = real.map_err(|cause| ScanError::NoProject { root: root.into(), cause })?;
+        let link_targets = options.link_targets.iter().chain([&root]);
         Ok(Self {
+            link_targets: link_targets.filter_map(|path| fs::canonicalize(path).ok()).collect(),
+            attempt: Attempt { is_at_rest: options.is_at_rest, ..attempt },
+            unstamped: LazyLock::new(Unstamped::find),
             locations: Locations { root, elsewhere: None },
             exclude: exclude.filter_map(|path| fs::canonicalize(path).ok()).collect(),
             cache: options.cache_file.as_ref().map(|file| StatCache::new(file, engine)),
@@ -88,7 +105,8 @@ impl Project {
             files_read: 0,
             files_spared: 0,
             line_ends: Vec::new(),
-            links_out: Vec::new(),
+            secrets: Vec::new(),
+            warnings: Vec::new(),
         })
     }
 
@@ -97,12 +115,17 @@ impl Project {
     }
 
     pub fn walk(&mut self, keep: Filter) -> Result<Tree, ScanError> {
+        self.walk_folder("", &self.locations.root.clone(), keep)
+    }
+
+    fn walk_folder(&mut self, prefix: &str, root: &Path, keep: Filter) -> Result<Tree, ScanError> {
+        let walk = Walk { root, exclude: &self.exclude, link_targets: &self.link_targets, keep };
         let (tree, ()) = rayon::join(
-            || walk::walk("", &self.locations.root, &self.exclude, keep),
+            || self.attempt.tree(root, || walk.tree(prefix)),
             || self.cache.iter_mut().for_each(StatCache::load),
         );
         let mut tree = tree?;
-        self.links_out.append(&mut tree.links_out);
+        self.warnings.append(&mut tree.warnings);
         Ok(tree)
     }
 
@@ -115,7 +138,7 @@ impl Project {
     ) -> Result<Tree, ScanError> {
         let real =
             fs::canonicalize(folder).map_err(|cause| ScanError::unreadable(folder, cause))?;
-        let tree = walk::walk(prefix, &real, &self.exclude, keep);
+        let tree = self.walk_folder(prefix, &real, keep);
         self.locations.elsewhere = Some((format!("{prefix}/"), real));
         tree
     }
@@ -142,12 +165,17 @@ impl Project {
                 return (Ok(scanned), Origin::Cache(record));
             }
             let known = self.unchanged.get(&file.path).filter(|known| known.1 == file.stamp.size);
-            let result = read_file(&self.locations, file, known.copied(), &parse).map_err(Box::new);
             // A later scan must not take somebody's word for a hash.
-            let body = cache
-                .filter(|_| known.is_none())
-                .and_then(|cache| cache.encode(file.stamp, result.as_ref().ok()?));
-            (result, Origin::Disk(body))
+            let is_cached = known.is_none() && cache.is_some_and(|it| it.may_hold(file.stamp));
+            let unstamped = is_cached.then(|| &*self.unstamped);
+            match read_file(&self.locations, file, known.copied(), &parse) {
+                Ok((scanned, opened)) => {
+                    let body = (unstamped.filter(|it| !it.holds(&opened)))
+                        .and_then(|_| StatCache::encode(file.stamp, &scanned));
+                    (Ok(scanned), Origin::Disk(body))
+                }
+                Err(error) => (Err(Box::new(error)), Origin::Disk(None)),
+            }
         });
         let (results, origins): (Vec<_>, Vec<_>) = outcomes.unzip();
         for (file, origin) in files.iter().zip(origins) {
@@ -165,6 +193,8 @@ impl Project {
         }
         let scanned: Vec<Scanned<T>> =
             results.into_iter().collect::<Result<_, _>>().map_err(|error| *error)?;
+        let secrets = files.iter().zip(&scanned).filter_map(|(file, it)| Some((file, it.secret?)));
+        self.secrets.extend(secrets.map(|(file, kind)| (file.path.clone(), kind)));
         if !self.skip_line_ends {
             let texts =
                 files.iter().zip(&scanned).filter_map(|(file, it)| Some((file, it.line_ends?)));
@@ -181,25 +211,39 @@ impl Project {
     }
 }
 
+/// Fails unless what was read is the file that the walk saw, unchanged.
 fn read_file<T>(
     locations: &Locations,
     file: &FileEntry,
     known: Option<(Digest, u64)>,
     parse: impl Fn(&AssetPath, &mut Content) -> Result<T, ParseError>,
-) -> Result<Scanned<T>, ScanError> {
+) -> Result<(Scanned<T>, Metadata), ScanError> {
     let location = locations.of(&file.path);
-    let read = || {
-        let mut content = Content::open(&location, file.stamp.size)?;
+    let moved = || ScanError::Moved(file.path.as_str().into());
+    let unreadable = |cause: std::io::Error| match cause.kind() {
+        ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory => moved(),
+        _ => ScanError::unreadable(&location, cause),
+    };
+    let mut content = Content::open(&location, file.stamp.size).map_err(unreadable)?;
+    let read = |content: &mut Content| {
         let lfs_pointer = content.is_lfs_pointer();
-        let parsed = parse(&file.path, &mut content)?;
+        let by_head = kind_of_file(file.path.file_name(), content.head());
+        let parsed = parse(&file.path, content)?;
         let (digest, size) =
             known.filter(|_| !content.is_all_read()).map_or_else(|| content.finish(), Ok)?;
-        Ok(Scanned { digest, size, lfs_pointer, line_ends: content.line_ends.found(), parsed })
+        let (line_ends, secret) = (content.line_ends.found(), content.keys.found().or(by_head));
+        Ok(Scanned { digest, size, lfs_pointer, line_ends, secret, parsed })
     };
-    read().map_err(|error| match error {
-        ParseError::Io(cause) => ScanError::unreadable(&location, cause),
-        ParseError::Bad(problem) => ScanError::BadFile { path: file.path.clone(), problem },
-    })
+    let scanned = read(&mut content);
+    let opened = content.metadata().map_err(unreadable)?;
+    match scanned {
+        _ if Stamp::of(&opened) != file.stamp => Err(moved()),
+        Ok(scanned) => Ok((scanned, opened)),
+        Err(ParseError::Io(cause)) => Err(ScanError::unreadable(&location, cause)),
+        Err(ParseError::Bad(problem)) => {
+            Err(ScanError::BadFile { path: file.path.clone(), problem })
+        }
+    }
 }
 
 /// Joins part by part, since Windows takes no `/` in the long form of a path.

@@ -1,19 +1,22 @@
 //! Lists and stats a folder tree on all cores.
 
+use std::ffi::OsStr;
 use std::fs::{self, DirEntry, Metadata};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use bundlefarm_model::{AssetPath, InvalidValue};
 use rayon::prelude::*;
 
 use crate::ScanError;
-use crate::cache::Stamp;
+use crate::cache::{Stamp, Time};
+use crate::outputs::Output;
+use crate::steady::check_git;
 
 /// Windows leaves these in folders that someone has looked at, and so on one machine only.
 const LITTER: [&str; 2] = ["Thumbs.db", "desktop.ini"];
 
+#[derive(PartialEq)]
 pub(crate) struct FileEntry {
     pub path: AssetPath,
     pub stamp: Stamp,
@@ -24,35 +27,72 @@ pub(crate) struct FileEntry {
 pub(crate) struct Tree {
     pub files: Vec<FileEntry>,
     pub folders: Vec<AssetPath>,
-    /// The symbolic links that leave the tree, with their targets.
-    pub links_out: Vec<(AssetPath, PathBuf)>,
+    pub warnings: Vec<String>,
+    /// Of any file or folder that was looked at.
+    pub last_change: Time,
+    /// Every folder with the top, which is "", each stamped after all that is below it.
+    stamped_folders: Vec<(String, Stamp)>,
+}
+
+impl Tree {
+    /// A path at which another walk of the same folder saw something else.
+    pub fn first_difference<'a>(&'a self, other: &'a Self) -> Option<&'a str> {
+        let file = first_unlike(&self.files, &other.files, PartialEq::eq);
+        let folder = first_unlike(&self.stamped_folders, &other.stamped_folders, |a, b| {
+            a.0 == b.0 && a.1.placement() == b.1.placement()
+        });
+        let file = file.map(|it| it.path.as_str()).min();
+        file.or(folder.map(|it| if it.0.is_empty() { "." } else { it.0.as_str() }).min())
+    }
+
+    fn add(&mut self, path: &str, listing: Listing) {
+        let Listing::Content(nodes, stamp) = listing else { return };
+        self.last_change = self.last_change.max(stamp.changed);
+        self.stamped_folders.push((path.to_owned(), stamp));
+        for node in nodes {
+            match node {
+                Node::File(file) => {
+                    self.last_change = self.last_change.max(file.stamp.changed);
+                    self.files.push(file);
+                }
+                Node::Folder { path, listing: Listing::Output(output), .. } => {
+                    if let Output::Build { stray: Some(stray) } = output {
+                        self.warnings.push(format!(
+                            "{path} is an earlier build's output, so it is left out, and {stray} \
+                             with it; if that is content, delete the manifest.json and bundles there"
+                        ));
+                    }
+                }
+                Node::Folder { path, listing, .. } => {
+                    self.add(path.as_str(), listing);
+                    self.folders.push(path);
+                }
+            }
+        }
+    }
+}
+
+/// What each list has at the first position where they differ.
+fn first_unlike<'a, T>(
+    a: &'a [T],
+    b: &'a [T],
+    are_alike: impl Fn(&T, &T) -> bool,
+) -> impl Iterator<Item = &'a T> {
+    let at = a.iter().zip(b).take_while(|(a, b)| are_alike(a, b)).count();
+    a.get(at).into_iter().chain(b.get(at))
 }
 
 /// Given a folder's path (empty at the top) and a name in it, says whether to look at that name.
+/// It may be asked again about the same name.
 pub(crate) type Filter<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
 
-/// `root` and `exclude` must be canonical. The paths found start with `prefix`.
-pub(crate) fn walk(
-    prefix: &str,
-    root: &Path,
-    exclude: &[PathBuf],
-    keep: Filter,
-) -> Result<Tree, ScanError> {
-    let top = Folder { path: prefix, real: root, parent: None };
-    let mut tree = Tree::default();
-    let walk = Walk { root, exclude, keep, links_out: Mutex::default() };
-    flatten(walk.list(&top)?, &mut tree);
-    tree.links_out = walk.links_out.into_inner().unwrap_or_else(PoisonError::into_inner);
-    tree.links_out.sort_unstable();
-    tree.folders.sort_unstable();
-    Ok(tree)
-}
-
-struct Walk<'a> {
-    root: &'a Path,
-    exclude: &'a [PathBuf],
-    keep: Filter<'a>,
-    links_out: Mutex<Vec<(AssetPath, PathBuf)>>,
+/// All paths must be canonical.
+pub(crate) struct Walk<'a> {
+    pub root: &'a Path,
+    pub exclude: &'a [PathBuf],
+    /// Where symbolic links may lead, besides `root`.
+    pub link_targets: &'a [PathBuf],
+    pub keep: Filter<'a>,
 }
 
 struct Folder<'a> {
@@ -62,9 +102,14 @@ struct Folder<'a> {
     parent: Option<&'a Folder<'a>>,
 }
 
+enum Listing {
+    Content(Vec<Node>, Stamp),
+    Output(Output),
+}
+
 enum Node {
     File(FileEntry),
-    Folder { path: AssetPath, prefix: String, children: Vec<Node> },
+    Folder { path: AssetPath, prefix: String, listing: Listing },
 }
 
 impl Node {
@@ -77,29 +122,46 @@ impl Node {
     }
 }
 
-fn flatten(nodes: Vec<Node>, tree: &mut Tree) {
-    for node in nodes {
-        match node {
-            Node::File(file) => tree.files.push(file),
-            Node::Folder { path, children, .. } => {
-                tree.folders.push(path);
-                flatten(children, tree);
-            }
-        }
-    }
-}
-
 impl Walk<'_> {
-    fn list(&self, folder: &Folder) -> Result<Vec<Node>, ScanError> {
-        let entries = fs::read_dir(folder.real).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let entries = entries.map_err(|cause| ScanError::unreadable(folder.real, cause))?;
+    /// The paths found start with `prefix`.
+    pub fn tree(&self, prefix: &str) -> Result<Tree, ScanError> {
+        let listing = self.list(&Folder { path: prefix, real: self.root, parent: None })?;
+        if let Listing::Output(output) = listing {
+            return Err(ScanError::IsOutput { root: self.root.into(), what: output.in_words() });
+        }
+        let mut tree = Tree::default();
+        tree.add(prefix, listing);
+        tree.folders.sort_unstable();
+        Ok(tree)
+    }
+
+    fn list(&self, folder: &Folder) -> Result<Listing, ScanError> {
+        let unreadable = |cause: io::Error| match cause.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory if folder.parent.is_some() => {
+                ScanError::Moved(folder.path.into())
+            }
+            _ => ScanError::unreadable(folder.real, cause),
+        };
+        let named = |entry: io::Result<DirEntry>| entry.map(|entry| (entry.file_name(), entry));
+        let entries: Vec<_> =
+            fs::read_dir(folder.real).and_then(|it| it.map(named).collect()).map_err(unreadable)?;
+        let names = entries.iter().map(|(name, _)| name.as_os_str());
+        // Where an engine takes only certain names from the top, nothing else there matters.
+        if (folder.parent.is_some() || folder.path.is_empty() && (self.keep)("", "files"))
+            && let Some(output) = Output::recognize(folder.real, names.clone())
+        {
+            return Ok(Listing::Output(output));
+        }
+        if names.clone().any(|name| name == ".git") {
+            check_git(folder.real)?;
+        }
         let excluded_here = self.exclude.iter().any(|path| path.parent() == Some(folder.real));
         // Subfolders are entered only after the entries are dropped, as each holds its folder open.
         let found: Vec<_> = entries
             .into_par_iter()
             .with_min_len(256)
-            .filter(|entry| !(excluded_here && self.exclude.contains(&entry.path())))
-            .filter_map(|entry| self.inspect(folder, &entry).transpose())
+            .filter(|(_, entry)| !(excluded_here && self.exclude.contains(&entry.path())))
+            .filter_map(|(name, entry)| self.inspect(folder, &name, &entry).transpose())
             .collect();
         let (mut nodes, mut subfolders) = (Vec::with_capacity(found.len()), Vec::new());
         for item in found {
@@ -110,16 +172,28 @@ impl Walk<'_> {
         }
         let entered = subfolders.into_par_iter().map(|(path, real)| {
             let inner = Folder { path: path.as_str(), real: &real, parent: Some(folder) };
-            let children = self.list(&inner)?;
-            Ok(Node::Folder { prefix: format!("{path}/"), path, children })
+            let listing = self.list(&inner)?;
+            Ok(Node::Folder { prefix: format!("{path}/"), path, listing })
         });
-        nodes.extend(entered.collect::<Result<Vec<_>, ScanError>>()?);
+        let entered = entered.collect::<Result<Vec<_>, ScanError>>()?;
+        for node in &entered {
+            // Unity gives such a folder a meta, which would seem to have lost it.
+            if let Node::Folder { path, listing: Listing::Output(_), .. } = node {
+                nodes.retain(|file| file.sort_key().strip_suffix(".meta") != Some(path.as_str()));
+            }
+        }
+        nodes.extend(entered);
         nodes.sort_unstable_by(|a, b| a.sort_key().cmp(b.sort_key()));
-        Ok(nodes)
+        // Taken last, the stamp also shows a subfolder that was swapped while it was walked.
+        Ok(Listing::Content(nodes, Stamp::of(&folder.real.metadata().map_err(unreadable)?)))
     }
 
-    fn inspect(&self, folder: &Folder, entry: &DirEntry) -> Result<Option<Found>, ScanError> {
-        let raw_name = entry.file_name();
+    fn inspect(
+        &self,
+        folder: &Folder,
+        raw_name: &OsStr,
+        entry: &DirEntry,
+    ) -> Result<Option<Found>, ScanError> {
         let name = raw_name.to_string_lossy();
         if !(self.keep)(folder.path, &name)
             || LITTER.iter().any(|it| it.eq_ignore_ascii_case(&name))
@@ -127,7 +201,7 @@ impl Walk<'_> {
             return Ok(None);
         }
         let text = [folder.path, if folder.path.is_empty() { "" } else { "/" }, &name].concat();
-        if raw_name != *name {
+        if *raw_name != *name {
             return Err(InvalidValue::new("path", &text, "is not valid Unicode").into());
         }
         let path = AssetPath::new(&text)?;
@@ -161,9 +235,9 @@ impl Walk<'_> {
         if ancestors.any(|ancestor| ancestor.real.starts_with(&target)) {
             return Err(ScanError::SymlinkLoop { path, target });
         }
-        if folder.real.starts_with(self.root) && !target.starts_with(self.root) {
-            let mut links = self.links_out.lock().unwrap_or_else(PoisonError::into_inner);
-            links.push((path.clone(), target.clone()));
+        let is_named = self.link_targets.iter().any(|named| target.starts_with(named));
+        if !target.starts_with(self.root) && !is_named {
+            return Err(ScanError::LinkLeavesProject { path, target });
         }
         classify(path, &metadata, || target).map(Some)
     }

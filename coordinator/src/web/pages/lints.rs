@@ -53,7 +53,15 @@ impl View for Lints {
         visit.require_graph()?;
         let all = visit.wait(visit.site.lint(visit.id)).await?;
         let planned = visit.wait(visit.site.planned(visit.id)).await?;
-        let count = |alike: &[Finding]| LintCount {
+        // A code can have findings of two levels.
+        let mut by_code = Vec::<Vec<&Finding>>::new();
+        for finding in all.iter() {
+            match by_code.iter_mut().find(|alike| alike[0].code == finding.code) {
+                Some(alike) => alike.push(finding),
+                None => by_code.push(vec![finding]),
+            }
+        }
+        let count = |alike: &Vec<&Finding>| LintCount {
             code: alike[0].code,
             level: alike[0].level,
             findings: alike.len(),
@@ -66,7 +74,7 @@ impl View for Lints {
             asset.map(|_| Link::asset(visit.id, path)).or_else(bundle)
         };
         Ok(Self {
-            counts: all.chunk_by(|a, b| a.code == b.code).map(count).collect(),
+            counts: by_code.iter().map(count).collect(),
             subjects: findings.iter().map(subject).collect(),
             findings: findings.into_iter().cloned().collect(),
             paging,
@@ -88,7 +96,7 @@ impl View for Lints {
         html! {
             div.toolbar { (choices(here, "code", here.get("code"), codes)) }
             @if findings.is_empty() { (empty("No findings", "This lint has nothing to say about the build.")) }
-            @for alike in findings.chunk_by(|(a, _), (b, _)| (a.code, &a.fix) == (b.code, &b.fix)) {
+            @for alike in findings.chunk_by(|(a, _), (b, _)| (a.level, a.code, &a.fix) == (b.level, b.code, &b.fix)) {
                 @let Finding { level, code, fix, .. } = alike[0].0;
                 h2 { (code) " " (badge(level.as_str())) }
                 p.muted { "Fix: " (fix) }

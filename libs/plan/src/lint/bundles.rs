@@ -11,12 +11,12 @@ use super::Linter;
 use crate::layout::dependencies;
 
 pub(super) fn check(linter: &mut Linter<'_>) {
-    cycles(linter);
-    late_dependencies(linter);
-    unreachable(linter);
+    linter.check(&[LintCode::BundleCycle], cycles);
+    linter.check(&[LintCode::LateDependency], late_dependencies);
+    linter.check(&[LintCode::UnreachableAsset], unreachable);
     if linter.rules.engine == Engine::Unity {
-        resources(linter);
-        parted_shaders(linter);
+        linter.check(&[LintCode::ResourcesInBundle], resources);
+        linter.check(&[LintCode::PartedShader], parted_shaders);
     }
 }
 

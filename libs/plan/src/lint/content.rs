@@ -8,7 +8,7 @@ use crate::PlanError;
 use crate::matcher::Matcher;
 
 pub(super) fn check(linter: &mut Linter<'_>) -> Result<(), PlanError> {
-    texture_sizes(linter);
+    linter.check(&[LintCode::NonPowerOfTwo], texture_sizes);
     let outfits = &linter.rules.config.lint.outfit;
     let skeletons =
         matching(linter.graph, outfits.iter().map(|one| std::slice::from_ref(&one.skeleton)))?;

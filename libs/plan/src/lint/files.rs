@@ -3,25 +3,29 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bundlefarm_model::{
-    Asset, AssetType, Engine, FileRole, LineEnds, LintCode, Reference, is_unity_plugin,
+    Asset, AssetIndex, AssetType, EdgeKind, Engine, FileRole, LineEnds, LintCode, LintLevel,
+    Reference, is_unity_plugin,
 };
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::Linter;
 use crate::matcher::fold;
 
 pub(super) fn check(linter: &mut Linter<'_>) {
-    missing_references(linter);
-    duplicate_guids(linter);
-    path_collisions(linter);
-    line_endings(linter);
+    match linter.rules.engine {
+        Engine::Godot => missing_references(linter),
+        _ => linter.check(&[LintCode::MissingReference], missing_references),
+    }
+    linter.check(&[LintCode::DuplicateGuid], duplicate_guids);
+    linter.check(&[LintCode::PathCollision], path_collisions);
+    linter.check(&[LintCode::MixedLineEndings], line_endings);
     if linter.rules.engine == Engine::Unity {
-        metas(linter);
+        linter.check(&[LintCode::MissingMeta, LintCode::OrphanMeta], metas);
     }
 }
 
 fn missing_references(linter: &mut Linter<'_>) {
-    let graph = linter.graph;
+    let Linter { graph, rules, layout, .. } = *linter;
     // A target that one reference shows to be a package's is that for all of them.
     let outside: HashSet<_> = (graph.unresolved())
         .filter(|(_, reference)| reference.may_be_outside)
@@ -30,52 +34,75 @@ fn missing_references(linter: &mut Linter<'_>) {
     let is_outside = |reference: &Reference| {
         reference.may_be_outside || reference.key.as_ref().is_some_and(|key| outside.contains(key))
     };
-    let mut missing = BTreeMap::<_, BTreeSet<String>>::new();
-    for (from, reference) in graph.unresolved().filter(|(_, reference)| !is_outside(reference)) {
+    let of_imports = graph.iter().flat_map(|(from, asset)| {
+        let needs = asset.facts.godot.iter().flat_map(|facts| &facts.import_needs);
+        needs.filter(|need| graph.target(need).is_none()).map(move |need| (from, need))
+    });
+    // By asset, the targets of its hard references and of its others.
+    let mut missing = BTreeMap::<_, [BTreeSet<String>; 2]>::new();
+    for (from, reference) in graph.unresolved().chain(of_imports).filter(|it| !is_outside(it.1)) {
         let path = reference.path.as_ref().map(ToString::to_string);
         let key = reference.key.as_ref().map(ToString::to_string);
-        missing.entry(from).or_default().extend(path.or(key));
+        let [hard, others] = missing.entry(from).or_default();
+        if reference.kind == EdgeKind::Hard { hard } else { others }.extend(path.or(key));
     }
-    for (from, targets) in missing {
+    let code = LintCode::MissingReference;
+    // Unity and Unreal build such a reference as empty, but Godot fails on it in the player's game.
+    let breaks_loading =
+        rules.engine == Engine::Godot && !rules.config.lint.level.contains_key(&code);
+    for (from, [hard, others]) in missing {
         let fix = "restore the missing asset, or clear the reference in the editor";
         let message = "refers to something that is not in the project";
-        linter.report_with(LintCode::MissingReference, &graph[from].path, message, fix, targets);
+        let targets = hard.iter().chain(others.difference(&hard));
+        let found = linter.report_with(code, &graph[from].path, message, fix, targets);
+        if breaks_loading && !hard.is_empty() && layout.is_bundled(from) {
+            found.finding.level = LintLevel::Error;
+        }
     }
 }
 
 fn duplicate_guids(linter: &mut Linter<'_>) {
     let graph = linter.graph;
+    let mut used: Option<HashSet<AssetIndex>> = None;
     for (index, asset) in graph.iter() {
         let Some(key) = &asset.key else { continue };
-        if let Some(first) = graph.find_key(key).filter(|&first| first != index) {
-            linter.report(
-                LintCode::DuplicateGuid,
-                &asset.path,
-                format_args!(
-                    "has the id {key} of {}, which gets all references",
-                    graph[first].path
-                ),
-                "delete the copy, or have the editor give it a new id (in Unity, delete its .meta)",
-            );
-        }
+        let Some(first) = graph.find_key(key).filter(|&first| first != index) else { continue };
+        let used = used.get_or_insert_with(|| {
+            let users = graph.iter().filter(|&(user, _)| linter.ships(user));
+            users.flat_map(|(user, _)| graph.edges_from(user)).map(|edge| edge.to).collect()
+        });
+        // References go to the first. That is harmless if the other could not ship anyway.
+        let is_either_bundled = graph[first].ships && (linter.ships(first) || linter.ships(index));
+        let ships = asset.ships && (is_either_bundled || used.contains(&first));
+        let found = linter.report(
+            LintCode::DuplicateGuid,
+            &asset.path,
+            format_args!("has the id {key} of {}, which gets all references", graph[first].path),
+            "delete the copy, or have the editor give it a new id (in Unity, delete its .meta)",
+        );
+        found.ships = Some(ships);
     }
 }
 
+/// Where only errors are asked for, among what ships.
 fn path_collisions(linter: &mut Linter<'_>) {
-    let mut seen = HashSet::default();
-    let mut first_spelling = HashMap::default();
-    for asset in linter.graph.assets() {
+    let mut assets: Vec<_> = linter.graph.iter().collect();
+    assets.retain(|&(index, _)| linter.least != LintLevel::Error || linter.ships(index));
+    let mut seen = HashSet::with_capacity(assets.len());
+    let mut first_spelling = HashMap::with_capacity(assets.len());
+    for (_, asset) in assets {
         let path = asset.path.as_str();
         let folders = path.rmatch_indices('/').map(|(slash, _)| &path[..slash]);
         for path in [path].into_iter().chain(folders).take_while(|&path| seen.insert(path)) {
             let first = *first_spelling.entry(fold(path)).or_insert(path);
             if first != path {
-                linter.report(
+                let found = linter.report(
                     LintCode::PathCollision,
                     path,
                     format_args!("differs from {first} only in letter case or Unicode form"),
                     "rename one: Windows or macOS takes them for the same",
                 );
+                found.ships = Some(true);
             }
         }
     }

@@ -5,14 +5,18 @@
 mod app;
 mod bundles;
 mod content;
+mod errors;
 mod files;
+mod groups;
+mod secrets;
 mod sizes;
 mod unreal;
 
 use std::fmt::Display;
 
-use bundlefarm_model::{Finding, Graph, LintCode, LintLevel, Plan, RuleSource, Rules};
+use bundlefarm_model::{AssetIndex, Finding, Graph, LintCode, LintLevel, Plan, RuleSource, Rules};
 
+pub use self::errors::{LintErrors, lint_errors};
 pub(crate) use self::unreal::cook_fault;
 use crate::PlanError;
 use crate::layout::Layout;
@@ -23,30 +27,9 @@ const MAX_DETAILS: usize = 50;
 
 /// Gravest first, then by code and path.
 pub fn lint(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<Finding>, PlanError> {
-    let layout = Layout::new(graph, plan);
-    let mut linter = Linter { graph, rules, plan, layout: &layout, findings: Vec::new() };
-    files::check(&mut linter);
-    bundles::check(&mut linter);
-    app::check(&mut linter);
-    if rules.settings.unreal.is_some() {
-        unreal::check(&mut linter);
-    }
-    sizes::check(&mut linter)?;
-    content::check(&mut linter)?;
-
-    let ignores = &rules.config.lint.ignore;
-    let patterns =
-        ignores.iter().flat_map(|ignore| ignore.paths.iter().map(|glob| (glob, &ignore.codes)));
-    let (globs, codes): (Vec<_>, Vec<_>) = patterns.unzip();
-    let ignored = Matcher::new(globs)?;
-    let mut findings = linter.findings;
-    findings.retain(|finding| {
-        let covers =
-            |pattern: usize| codes[pattern].is_empty() || codes[pattern].contains(&finding.code);
-        finding.level != LintLevel::Allow && !ignored.matches(&finding.path).into_iter().any(covers)
-    });
-    findings.sort();
-    Ok(findings)
+    let (layout, all) = (Layout::new(graph, plan), vec![true; plan.bundles.len()]);
+    let found = Linter::new(rules, &layout, &all, LintLevel::Note).run()?;
+    Ok(found.into_iter().map(|it| it.finding).collect())
 }
 
 pub(crate) fn level(code: LintCode, rules: &Rules, plan: &Plan) -> LintLevel {
@@ -60,6 +43,7 @@ fn default_level(code: LintCode, source: RuleSource) -> LintLevel {
         DuplicateGuid | PathCollision | LateDependency | OverBudget | MissingBone | NeedsNewApp => {
             LintLevel::Error
         }
+        EmptyGroup | SigningKey | Secret => LintLevel::Error,
         RedirectorLoop | MissingParent | NeverCookReference | IncompleteCook => LintLevel::Error,
         MixedLineEndings | LeftoverRedirector | MissingCook | StaleCook => LintLevel::Warn,
         // Nobody chose the default layout, so its weak points are no one's mistake.
@@ -77,12 +61,73 @@ struct Linter<'a> {
     rules: &'a Rules,
     plan: &'a Plan,
     layout: &'a Layout<'a>,
-    findings: Vec<Finding>,
+    /// For each bundle, whether it is to be built.
+    chosen: &'a [bool],
+    /// The mildest level that is asked for.
+    least: LintLevel,
+    found: Vec<Found>,
 }
 
-impl Linter<'_> {
-    fn report(&mut self, code: LintCode, path: impl Display, message: impl Display, fix: &str) {
-        self.report_with(code, path, message, fix, [""; 0]);
+struct Found {
+    finding: Finding,
+    /// Whether it touches what ships. `None` if it does when the asset at its path ships.
+    ships: Option<bool>,
+}
+
+impl<'a> Linter<'a> {
+    fn new(rules: &'a Rules, layout: &'a Layout<'a>, chosen: &'a [bool], least: LintLevel) -> Self {
+        let Layout { graph, plan, .. } = *layout;
+        Self { graph, rules, plan, layout, chosen, least, found: Vec::new() }
+    }
+
+    fn run(&mut self) -> Result<Vec<Found>, PlanError> {
+        files::check(self);
+        bundles::check(self);
+        app::check(self);
+        if self.rules.settings.unreal.is_some() {
+            unreal::check(self);
+        }
+        groups::check(self)?;
+        secrets::check(self)?;
+        sizes::check(self)?;
+        content::check(self)?;
+
+        let ignores = self.rules.config.lint.ignore.iter();
+        let patterns = ignores.flat_map(|ignore| ignore.paths.iter().map(move |it| (it, ignore)));
+        let (globs, ignores): (Vec<_>, Vec<_>) = patterns.unzip();
+        let ignored = Matcher::new(globs)?;
+        let mut found = std::mem::take(&mut self.found);
+        found.retain(|Found { finding, .. }| {
+            let covers = |pattern: usize| ignores[pattern].covers(finding.code);
+            finding.level <= self.least && !ignored.matches(&finding.path).into_iter().any(covers)
+        });
+        found.sort_by(|a, b| a.finding.cmp(&b.finding));
+        Ok(found)
+    }
+
+    /// Runs a lint only if one of its codes is grave enough to be asked for.
+    fn check(&mut self, codes: &[LintCode], lint: fn(&mut Self)) {
+        if codes.iter().any(|&code| level(code, self.rules, self.plan) <= self.least) {
+            lint(self);
+        }
+    }
+
+    fn ships(&self, asset: AssetIndex) -> bool {
+        self.layout.holders(asset).any(|bundle| self.chosen[bundle.get()])
+    }
+
+    fn ships_path(&self, path: &str) -> bool {
+        self.graph.find(path).is_some_and(|asset| self.ships(asset))
+    }
+
+    fn report(
+        &mut self,
+        code: LintCode,
+        path: impl Display,
+        message: impl Display,
+        fix: &str,
+    ) -> &mut Found {
+        self.report_with(code, path, message, fix, [""; 0])
     }
 
     fn report_with(
@@ -92,7 +137,7 @@ impl Linter<'_> {
         message: impl Display,
         fix: &str,
         evidence: impl IntoIterator<Item = impl Display>,
-    ) {
+    ) -> &mut Found {
         let mut evidence = evidence.into_iter();
         let mut details: Vec<_> =
             evidence.by_ref().take(MAX_DETAILS).map(|line| line.to_string()).collect();
@@ -100,13 +145,14 @@ impl Linter<'_> {
             0 => {}
             rest => details.push(format!("and {rest} more")),
         }
-        self.findings.push(Finding {
+        let finding = Finding {
             level: level(code, self.rules, self.plan),
             code,
             path: path.to_string(),
             message: message.to_string(),
             fix: fix.to_owned(),
             details,
-        });
+        };
+        self.found.push_mut(Found { finding, ships: None })
     }
 }

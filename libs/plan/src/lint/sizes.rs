@@ -15,13 +15,19 @@ const TINY_COUNT: usize = 20;
 const MIN_IDENTICAL_SIZE: u64 = 4 << 10;
 
 pub(super) fn check(linter: &mut Linter<'_>) -> Result<(), PlanError> {
-    let sizes: Vec<_> =
-        linter.plan.bundles.iter().map(|one| bundle_size(linter.graph, one)).collect();
-    duplicates(linter);
-    identical_files(linter);
-    tiny_bundles(linter, &sizes);
+    linter.check(&[LintCode::DuplicateBytes], duplicates);
+    linter.check(&[LintCode::IdenticalFiles], identical_files);
+    linter.check(&[LintCode::TinyBundles], |linter| tiny_bundles(linter, &sizes(linter)));
+    if linter.rules.config.lint.budget.is_empty() {
+        return Ok(());
+    }
+    let sizes = sizes(linter);
     chunk_budgets(linter, &sizes);
     bundle_budgets(linter, &sizes)
+}
+
+fn sizes(linter: &Linter<'_>) -> Vec<Size> {
+    linter.plan.bundles.iter().map(|one| bundle_size(linter.graph, one)).collect()
 }
 
 fn duplicates(linter: &mut Linter<'_>) {

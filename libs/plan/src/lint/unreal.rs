@@ -1,7 +1,8 @@
 //! Lints of Unreal's redirectors, Blueprints, cook rules and cooked files.
 
 use bundlefarm_model::{
-    AssetIndex, AssetKey, CookFault, EdgeKind, Graph, LeftOut, LintCode, PackageRole, Plan,
+    AssetIndex, AssetKey, BundleIndex, CookFault, EdgeKind, Graph, LeftOut, LintCode, PackageRole,
+    Plan,
 };
 
 use super::Linter;
@@ -21,12 +22,17 @@ pub(super) fn check(linter: &mut Linter<'_>) {
             linter.report(LintCode::MissingParent, &asset.path, message, fix);
         }
         if let Some((code, problem)) = cook_fault(graph, plan, index) {
-            linter.report(
-                code,
-                &asset.path,
-                problem,
-                "cook the project again, into an empty folder",
-            );
+            let fix = "cook the project again, into an empty folder";
+            let is_packed = |bundle: BundleIndex| {
+                linter.chosen[bundle.get()]
+                    && plan[bundle].origin.is_cooked
+                    && plan[bundle].origin.builder.is_none()
+            };
+            let ships = match left_out(plan, index) {
+                Some(_) => plan.iter().any(|(bundle, _)| is_packed(bundle)),
+                None => layout.holders(index).any(is_packed),
+            };
+            linter.report(code, &asset.path, problem, fix).ships = Some(ships);
         }
         if layout.is_bundled(index) {
             never_cooked_targets(linter, index);

@@ -7,6 +7,7 @@ mod docs;
 mod godot;
 mod godot_apps;
 mod groups;
+mod lint_errors;
 mod lints;
 mod project;
 mod properties;

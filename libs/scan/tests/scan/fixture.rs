@@ -9,8 +9,9 @@ use bundlefarm_scan::{Scan, ScanOptions, scan};
 pub struct Fixture(pub tempfile::TempDir);
 
 impl Fixture {
+    /// Not in `/tmp`, which may be a tmpfs, where nothing is cached.
     pub fn plain() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
     }
 
     pub fn unity() -> Self {
@@ -48,14 +49,18 @@ impl Fixture {
     }
 
     pub fn scan(&self) -> Scan {
-        scan(self.0.path(), &ScanOptions::default()).unwrap()
+        scan(self.0.path(), &at_rest()).unwrap()
     }
 
     pub fn error(&self) -> String {
-        let message = scan(self.0.path(), &ScanOptions::default()).unwrap_err().to_string();
+        let message = scan(self.0.path(), &at_rest()).unwrap_err().to_string();
         assert!(!message.contains('\n'), "{message}");
         message
     }
+}
+
+pub fn at_rest() -> ScanOptions {
+    ScanOptions { is_at_rest: true, ..Default::default() }
 }
 
 pub fn guid(name: &str) -> String {

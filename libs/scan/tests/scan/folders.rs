@@ -52,6 +52,17 @@ fn excluded_files_and_folders_are_left_out() {
 }
 
 #[test]
+fn a_games_own_manifests_and_channels_are_content() {
+    let project = Fixture::plain();
+    let named_by_another_hash = format!("b/manifests/{}.json", "0".repeat(64));
+    let files = ["a/MD5SUMS", "a/manifest.json", "b/channels/live/a.json", &named_by_another_hash];
+    for path in files {
+        project.write(path, r#"{"format": 1, "bundles": [{"name": "a", "blake3": "0"}]}"#);
+    }
+    assert_eq!(paths(&project.scan()), files);
+}
+
+#[test]
 fn an_lfs_pointer_is_marked() {
     let project = Fixture::plain();
     project.write(
@@ -102,18 +113,23 @@ mod unix {
     use super::*;
 
     #[test]
-    fn links_are_followed_even_out_of_the_project() {
+    fn a_link_may_leave_the_project_only_for_a_named_target() {
         let (project, outside) = (Fixture::plain(), Fixture::plain());
         outside.write("art/a.png", "a");
+        outside.write("artists/pay.txt", "private");
         symlink(outside.path("art"), project.path("art")).unwrap();
+        assert!(project.error().starts_with("art is a symbolic link out of the project"));
+
         symlink("art", project.path("again")).unwrap();
         symlink("art/a.png", project.path("b.png")).unwrap();
-        let scan = project.scan();
-        assert_eq!(paths(&scan), ["again/a.png", "art/a.png", "b.png"]);
-        assert_eq!(asset(&scan, "b.png").files[0].digest, Digest::of(b"a"));
-        let [warning] = &scan.warnings[..] else { panic!("{:?}", scan.warnings) };
-        assert!(warning.starts_with("again is a symbolic link out of the project"), "{warning}");
-        assert!(warning.ends_with("2 more links"), "{warning}");
+        let options = ScanOptions { link_targets: vec![outside.path("art")], ..Default::default() };
+        let named = scan(project.0.path(), &options).unwrap();
+        assert_eq!(paths(&named), ["again/a.png", "art/a.png", "b.png"]);
+        assert_eq!(asset(&named, "b.png").files[0].digest, Digest::of(b"a"));
+
+        symlink("../artists", outside.path("art/further")).unwrap();
+        let error = scan(project.0.path(), &options).unwrap_err().to_string();
+        assert!(error.contains("/further is a symbolic link out of the project"), "{error}");
     }
 
     #[test]
@@ -159,7 +175,8 @@ mod unix {
         let project = Fixture::plain();
         // Permissions do not stop root, but no process can read its own address 0.
         symlink("/proc/self/mem", project.path("locked.png")).unwrap();
-        let message = project.error();
+        let options = ScanOptions { link_targets: vec!["/proc/self".into()], ..Default::default() };
+        let message = scan(project.0.path(), &options).unwrap_err().to_string();
         assert!(
             message.starts_with("cannot read ") && message.contains("locked.png: "),
             "{message}"

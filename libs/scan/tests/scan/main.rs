@@ -9,6 +9,8 @@ mod godot_binary;
 mod godot_imports;
 mod godot_references;
 mod line_ends;
+mod moving;
+mod secrets;
 mod unity_binary;
 mod unity_references;
 mod unity_rules;

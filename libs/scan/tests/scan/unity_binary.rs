@@ -1,7 +1,7 @@
 //! Binary assets. The corpus has ones that Unity wrote; these cover damage and byte order.
 
 use bundlefarm_model::Guid;
-use bundlefarm_scan::{ScanOptions, scan};
+use bundlefarm_scan::scan;
 
 use crate::fixture::{Fixture, guid, targets};
 
@@ -43,7 +43,7 @@ fn a_cut_file_is_never_taken_for_one_without_references() {
     let (project, good) = (Fixture::unity(), serialized_file("a.png", false));
     for length in 1..good.len() {
         project.asset("a.prefab", &good[..length]);
-        let message = match scan(project.0.path(), &ScanOptions::default()) {
+        let message = match scan(project.0.path(), &crate::fixture::at_rest()) {
             Ok(scan) => scan.warnings.concat(),
             Err(error) => error.to_string(),
         };
@@ -58,7 +58,7 @@ fn damaged_bytes_give_an_error_or_a_graph() {
         let mut bad = good.clone();
         bad[at] = 0xff;
         project.asset("a.prefab", bad);
-        scan(project.0.path(), &ScanOptions::default()).err().map(|error| error.to_string())
+        scan(project.0.path(), &crate::fixture::at_rest()).err().map(|error| error.to_string())
     });
     let errors: Vec<_> = errors.collect();
     assert!(errors.iter().any(|error| error.contains("its tables break off at byte ")));

@@ -133,7 +133,7 @@ fn damage_is_an_error_with_file_and_offset_and_never_a_panic() {
         let mut bytes = whole.clone();
         bytes[at..at + 4].copy_from_slice(&huge.to_le_bytes());
         project.write("Content/A.uasset", bytes);
-        if let Err(error) = bundlefarm_scan::scan(project.0.path(), &Default::default()) {
+        if let Err(error) = bundlefarm_scan::scan(project.0.path(), &crate::fixture::at_rest()) {
             assert!(error.to_string().contains("byte "), "{error}");
             refused += 1;
         }
