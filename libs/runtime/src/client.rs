@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 use std::fs::TryLockError;
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex};
 
 use bundlefarm_model::{Digest, Manifest};
@@ -12,8 +13,9 @@ use bundlefarm_release::{ManifestError, Release, ReleaseManifest};
 use fs_err as fs;
 
 use crate::event::Watch;
+use crate::local::Local;
 use crate::mirrors::Mirrors;
-use crate::state::{Folder, State};
+use crate::state::{AppIdentity, Folder, State};
 use crate::{Config, Error, Selection, journal, selection};
 
 /// Only one client at a time, in any process, can hold a folder.
@@ -25,6 +27,7 @@ pub struct Client {
     pub(crate) manifest: Option<Arc<ReleaseManifest>>,
     /// What the app's own `manifest.json` lists.
     pub(crate) shipped: Option<Arc<ReleaseManifest>>,
+    pub(crate) app: AppIdentity,
     /// Contents that some thread is fetching on demand.
     pub(crate) claimed: Mutex<HashSet<Digest>>,
     pub(crate) released: Condvar,
@@ -36,7 +39,10 @@ impl Client {
     pub fn open(mut config: Config) -> Result<Self, Error> {
         config.parallel = config.parallel.clamp(1, 64);
         let mirrors = Mirrors::new(&config)?;
-        let shipped = config.shipped.as_deref().map(read_shipped).transpose()?.flatten();
+        let shipped = read_shipped(&config)?;
+        let content = shipped.as_ref().map(|manifest| manifest.content()).transpose();
+        let content = content.map_err(ManifestError::from)?;
+        let app = AppIdentity { version: config.app_version.clone(), content };
         let folder = Folder::create(&config.folder)?;
         let held = fs::OpenOptions::new()
             .create(true)
@@ -55,6 +61,7 @@ impl Client {
             mirrors,
             manifest: None,
             shipped,
+            app,
             claimed: Mutex::default(),
             released: Condvar::new(),
             _lock: held,
@@ -125,11 +132,13 @@ impl Client {
     }
 }
 
-fn read_shipped(folder: &Path) -> Result<Option<Arc<ReleaseManifest>>, Error> {
-    let Some(bytes) = if_present(fs::read(folder.join(bundlefarm_model::Manifest::FILE_NAME)))?
-    else {
-        return Ok(None);
-    };
+fn read_shipped(config: &Config) -> Result<Option<Arc<ReleaseManifest>>, Error> {
+    let Some(folder) = &config.shipped else { return Ok(None) };
+    let listing =
+        Local { path: folder.join(Manifest::FILE_NAME), package: config.package.as_deref() };
+    let Some(mut reader) = if_present(listing.open())? else { return Ok(None) };
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes)?;
     let build: Manifest = serde_json::from_slice(&bytes).map_err(ManifestError::from)?;
     Ok(Some(Arc::new(ReleaseManifest::of_build(&build)?)))
 }

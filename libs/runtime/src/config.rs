@@ -1,10 +1,13 @@
 //! What a game tells the client.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bundlefarm_model::ProjectName;
 use bundlefarm_release::{AppVersion, PublicKey, Track};
+
+use crate::Package;
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -21,6 +24,8 @@ pub struct Config {
     pub app_version: Option<AppVersion>,
     /// A read-only folder of bundles that came with the app, as `build --out` writes it.
     pub shipped: Option<PathBuf>,
+    /// Reads `shipped`, where that is not a folder on disk.
+    pub package: Option<Arc<dyn Package>>,
     /// Downloads at once.
     pub parallel: usize,
     /// For connecting, and for each silence on a connection. It also bounds the wait for a cancel.
@@ -49,6 +54,7 @@ impl Config {
             project: None,
             app_version: None,
             shipped: None,
+            package: None,
             parallel: Self::PARALLEL,
             timeout: Self::TIMEOUT,
             retries: Self::RETRIES,

@@ -10,6 +10,7 @@ use fs_err::{File, OpenOptions};
 use crate::Error;
 use crate::event::Watch;
 use crate::mirrors::{Fault, Mirrors};
+use crate::site_url::SiteUrl;
 
 pub(crate) struct Download<'a> {
     pub key: String,
@@ -62,7 +63,7 @@ impl Download<'_> {
         })?;
         done.ok_or_else(|| Error::Damaged {
             file: self.file.to_owned(),
-            url: mirrors.url(0, &self.key),
+            url: mirrors.url(0, &self.key).to_string(),
             problem: "it is not there".to_owned(),
         })
     }
@@ -71,7 +72,7 @@ impl Download<'_> {
     fn attempt(
         &self,
         mirrors: &Mirrors,
-        url: &str,
+        url: &SiteUrl,
         partial: &mut File,
         fresh: bool,
         watch: &Watch,

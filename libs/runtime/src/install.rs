@@ -10,6 +10,7 @@ use bundlefarm_release::{ReleaseFile, layout};
 use crate::event::Watch;
 use crate::inventory::Inventory;
 use crate::journal::{self, Journal};
+use crate::local::Local;
 use crate::stage::Stager;
 use crate::state::{Known, State};
 use crate::{Client, Error, Event};
@@ -77,7 +78,11 @@ impl<'a> Missing<'a> {
             let mut moves = vec![(payload.blake3.to_string(), twins[0].path.clone())];
             for (index, twin) in twins.iter().enumerate().skip(1) {
                 let name = format!("{}.{index}", payload.blake3);
-                stager.copy(payload, &stager.staged(payload), &stager.folder.staged.join(&name))?;
+                stager.copy(
+                    payload,
+                    &Local::file(stager.staged(payload)),
+                    &stager.folder.staged.join(&name),
+                )?;
                 moves.push((name, twin.path.clone()));
             }
             Ok::<_, Error>(moves)
@@ -117,7 +122,13 @@ impl Client {
         let listed = self.shipped.iter().flat_map(|manifest| manifest.files());
         let renamed = listed.filter(|file| useful.contains(&file.payload.blake3));
         let paths = lacking.iter().map(|file| &file.path).chain(renamed.map(|file| &file.path));
-        Ok(Survey { shipped: take(app, paths.collect(), true)?, installed })
+        let shipped = match self.config.package.as_deref() {
+            Some(package) => {
+                Inventory::of_package(app, package, self.shipped.as_deref(), &paths.collect())
+            }
+            None => take(app, paths.collect(), true)?,
+        };
+        Ok(Survey { shipped, installed })
     }
 
     pub(crate) fn missing<'a>(
@@ -130,14 +141,14 @@ impl Client {
         for &file in wanted.iter().filter(|file| survey.locate(file).is_none()) {
             by_content.entry(file.payload.blake3).or_default().push(file);
         }
-        let mut local = survey.shipped.contents();
-        local.extend(survey.installed.contents());
+        let mut local = survey.shipped.contents(self.config.package.as_deref());
+        local.extend(survey.installed.contents(None));
         Missing { by_content, stager: self.stager(local, watch) }
     }
 
     pub(crate) fn stager<'a>(
         &'a self,
-        local: HashMap<Digest, PathBuf>,
+        local: HashMap<Digest, Local<'a>>,
         watch: &'a Watch,
     ) -> Stager<'a> {
         Stager { folder: &self.folder, mirrors: &self.mirrors, local, watch }
@@ -176,7 +187,7 @@ impl Client {
         let moves = self.prepare(missing, &removals)?;
         let mut state = lock(&self.state);
         folder.fold_additions(&state)?;
-        let mut journal = Journal { state: state.clone(), removals, moves, displaced: Vec::new() };
+        let mut journal = Journal { state: state.clone(), removals, moves, ..Journal::default() };
         let next = &mut journal.state;
         // Where letter case is ignored, the file found under a new name may be ours under its old.
         let retired: HashSet<_> =

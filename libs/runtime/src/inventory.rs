@@ -1,15 +1,16 @@
 //! What is really on disk.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use bundlefarm_model::{AssetPath, Digest};
 use bundlefarm_release::durable::{digest_of_file, if_present};
-use bundlefarm_release::{ReleaseFile, parallel};
+use bundlefarm_release::{ReleaseFile, ReleaseManifest, parallel};
 
 use crate::Error;
 use crate::event::Watch;
+use crate::local::{Local, Package};
 use crate::state::{Known, Stamp};
 
 /// The files that were found in one folder, of those that were looked for.
@@ -34,16 +35,29 @@ impl Inventory {
         Ok(Self { root: root.to_owned(), files: found.into_iter().flatten().collect() })
     }
 
+    /// Those of `paths` that the package has, with the hashes that its manifest gives.
+    pub fn of_package(
+        root: &Path,
+        package: &dyn Package,
+        manifest: Option<&ReleaseManifest>,
+        paths: &HashSet<&AssetPath>,
+    ) -> Self {
+        let listed = manifest.into_iter().flat_map(ReleaseManifest::files);
+        let held = listed.filter(|file| {
+            paths.contains(&file.path) && package.open(&root.join(file.path.as_str())).is_ok()
+        });
+        let known = |file: &ReleaseFile| Known { blake3: file.payload.blake3, stamp: None };
+        Self { root: root.to_owned(), files: held.map(|it| (it.path.clone(), known(it))).collect() }
+    }
+
     pub fn locate(&self, file: &ReleaseFile) -> Option<PathBuf> {
         let found = self.files.get(&file.path)?;
         (found.blake3 == file.payload.blake3).then(|| self.root.join(file.path.as_str()))
     }
 
-    pub fn contents(&self) -> HashMap<Digest, PathBuf> {
-        self.files
-            .iter()
-            .map(|(path, known)| (known.blake3, self.root.join(path.as_str())))
-            .collect()
+    pub fn contents<'a>(&self, package: Option<&'a dyn Package>) -> HashMap<Digest, Local<'a>> {
+        let local = |path: &AssetPath| Local { path: self.root.join(path.as_str()), package };
+        self.files.iter().map(|(path, known)| (known.blake3, local(path))).collect()
     }
 }
 

@@ -1,8 +1,9 @@
 //! The change from one whole install to the next.
 //!
 //! Until the journal is durable, nothing that a game reads has been touched. From then on, only
-//! removals and renames remain, which need no network and no new blocks, and which can be
-//! repeated. The journal then becomes the state by one more rename.
+//! renames remain, which need no network and can be repeated. The journal then becomes the state
+//! by one more rename. Old files are kept until that, so a rename that the system refuses takes
+//! the install back to the old release.
 
 use std::collections::{BTreeSet, HashSet};
 use std::io;
@@ -25,6 +26,33 @@ pub(crate) struct Journal {
     pub displaced: Vec<(AssetPath, String)>,
     /// Names in the staging folder, and where each goes.
     pub moves: Vec<(String, AssetPath)>,
+    /// Whoever began it has kept the old files, in [`retired`].
+    #[serde(default)]
+    pub is_reversible: bool,
+}
+
+fn retired(folder: &Folder) -> PathBuf {
+    folder.own.join("retired")
+}
+
+/// Where the file that a move replaces, or a removal takes, waits for the end of the commit.
+fn retired_file(folder: &Folder, kind: &str, index: usize) -> PathBuf {
+    retired(folder).join(format!("{kind}-{index}"))
+}
+
+fn retire(file: &Path, to: &Path) -> io::Result<()> {
+    match if_present(fs::symlink_metadata(file))? {
+        Some(found) if !found.is_dir() => fs::rename(file, to),
+        _ => Ok(()),
+    }
+}
+
+/// The opposite of [`retire`].
+fn put_back(folder: &Folder, from: &Path, path: &AssetPath) -> io::Result<()> {
+    if if_present(fs::symlink_metadata(from))?.is_some() {
+        place(folder, from, path)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn aside(folder: &Folder) -> PathBuf {
@@ -51,7 +79,12 @@ pub(crate) fn recover(folder: &Folder) -> io::Result<Option<State>> {
         Ok(journal) => {
             // The process may have died between renaming the journal in and syncing that.
             sync_folder(&folder.own)?;
-            journal.apply(folder, false).map(Some)
+            create_folders(&retired(folder))?;
+            match journal.apply(folder, false) {
+                // It has been undone.
+                Err(_) if !is_open(folder) => Ok(None),
+                outcome => outcome.map(Some),
+            }
         }
         // Only damage from outside gets here. Every file is checked before use in any case.
         Err(_) => fs::remove_file(journal_file(folder)).map(|()| None),
@@ -100,17 +133,21 @@ fn remove_empty_tree(folder: &Path) -> io::Result<()> {
 
 /// Renames a staged file into the install.
 pub(crate) fn move_in(folder: &Folder, name: &str, path: &AssetPath) -> io::Result<Option<Stamp>> {
+    place(folder, &folder.staged.join(name), path)?;
+    Ok(Stamp::of(&fs::metadata(folder.file(path))?))
+}
+
+fn place(folder: &Folder, from: &Path, path: &AssetPath) -> io::Result<()> {
     let target = folder.file(path);
     create_folders(&folder.root.join(path.folder()))?;
     if fs::symlink_metadata(&target).is_ok_and(|found| found.is_dir()) {
         remove_empty_tree(&target)?;
     }
-    fs::rename(folder.staged.join(name), &target)?;
-    Ok(Stamp::of(&fs::metadata(&target)?))
+    fs::rename(from, &target)
 }
 
 impl Journal {
-    pub fn commit(self, folder: &Folder) -> io::Result<State> {
+    pub fn commit(mut self, folder: &Folder) -> io::Result<State> {
         // A new folder takes a block, which a full disk should refuse now and not halfway.
         let removed: HashSet<_> = self.removals.iter().map(|path| folder.file(path)).collect();
         for (_, path) in &self.moves {
@@ -122,42 +159,71 @@ impl Journal {
         if !self.displaced.is_empty() {
             create_folders(&aside(folder))?;
         }
+        if_present(fs::remove_dir_all(retired(folder)))?;
+        create_folders(&retired(folder))?;
+        self.is_reversible = true;
         sync_folder(&folder.staged)?;
         folder.write(&journal_file(folder), &self)?;
         self.apply(folder, true)
     }
 
-    /// Files are stamped only if `just_verified`. The others are hashed before their use.
     fn apply(mut self, folder: &Folder, just_verified: bool) -> io::Result<State> {
+        if let Err(error) = self.rename_files(folder, just_verified) {
+            // If this fails too, the journal stays for the next start.
+            let _ = self.is_reversible.then(|| self.undo(folder));
+            return Err(error);
+        }
+        fs::rename(journal_file(folder), folder.state_file())?;
+        sync_folder(&folder.own)?;
+        // This only adds the stamps. Without them the files are hashed once more.
+        let _ = folder.write(&folder.state_file(), &self.state);
+        let _ = fs::remove_dir_all(retired(folder));
+        Ok(self.state)
+    }
+
+    /// Goes back through the same states, so after a kill the journal can still be completed.
+    fn undo(&self, folder: &Folder) -> io::Result<()> {
+        for (index, (name, path)) in self.moves.iter().enumerate().rev() {
+            if !folder.staged.join(name).exists() {
+                fs::rename(folder.file(path), folder.staged.join(name))?;
+            }
+            put_back(folder, &retired_file(folder, "move", index), path)?;
+        }
+        for (path, name) in self.displaced.iter().filter(|(it, _)| !folder.file(it).exists()) {
+            put_back(folder, &aside(folder).join(name), path)?;
+        }
+        for (index, path) in self.removals.iter().enumerate() {
+            put_back(folder, &retired_file(folder, "removal", index), path)?;
+        }
+        sync_parents(folder, self.moves.iter().map(|(_, path)| path).chain(&self.removals))?;
+        fs::remove_file(journal_file(folder))?;
+        sync_folder(&folder.own)
+    }
+
+    /// Files are stamped only if `just_verified`. The others are hashed before their use.
+    fn rename_files(&mut self, folder: &Folder, just_verified: bool) -> io::Result<()> {
         // Once a file has moved in, the way was cleared already, and a name to be removed may be
         // a new file's where letter case is ignored.
         if self.moves.iter().all(|(name, _)| folder.staged.join(name).exists()) {
             self.clear_way(folder)?;
         }
-        for (name, path) in &self.moves {
+        for (index, (name, path)) in self.moves.iter().enumerate() {
             if !folder.staged.join(name).exists() {
                 continue;
             }
+            retire(&folder.file(path), &retired_file(folder, "move", index))?;
             let stamp = move_in(folder, name, path)?;
             if let Some(known) = self.state.files.get_mut(path).filter(|_| just_verified) {
                 known.stamp = stamp;
             }
         }
         sync_parents(folder, self.moves.iter().map(|(_, path)| path))?;
-        sync_folder(&folder.staged)?;
-        fs::rename(journal_file(folder), folder.state_file())?;
-        sync_folder(&folder.own)?;
-        // This only adds the stamps. Without them the files are hashed once more.
-        let _ = folder.write(&folder.state_file(), &self.state);
-        Ok(self.state)
+        sync_folder(&folder.staged)
     }
 
     fn clear_way(&self, folder: &Folder) -> io::Result<()> {
-        for path in &self.removals {
-            let file = folder.file(path);
-            if !file.is_dir() {
-                if_present(fs::remove_file(&file))?;
-            }
+        for (index, path) in self.removals.iter().enumerate() {
+            retire(&folder.file(path), &retired_file(folder, "removal", index))?;
         }
         for (path, name) in &self.displaced {
             if_present(fs::rename(folder.file(path), aside(folder).join(name)))?;

@@ -11,19 +11,26 @@ mod event;
 mod install;
 mod inventory;
 mod journal;
+mod launch;
 mod loader;
+mod local;
 mod mirrors;
 mod on_demand;
 mod selection;
+mod site_url;
 mod stage;
 mod state;
 mod update;
 
-pub use bundlefarm_release::{AppLine, AppVersion, Channel, PublicKey, Release, Track, Version};
+pub use bundlefarm_release::{
+    AppLine, AppVersion, Channel, PublicKey, Release, ReleaseBundle, Track, Version,
+};
 pub use client::Client;
 pub use config::Config;
 pub use error::Error;
 pub use event::{Event, Observer};
+pub use launch::Downloaded;
 pub use loader::{Handle, Loader, PoolLimit, Status, Step};
+pub use local::Package;
 pub use selection::Selection;
 pub use update::{Pending, Updated};

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use bundlefarm_release::durable::if_present;
 
 use crate::event::Watch;
+use crate::site_url::SiteUrl;
 use crate::{Config, Error, Event};
 
 pub(crate) struct Mirrors {
@@ -78,6 +79,7 @@ impl Mirrors {
         }
         let unknown = |site: &&String| site.is_empty() || site.contains("://") && !is_http(site);
         if let Some(site) = config.sites.iter().find(unknown) {
+            let site = SiteUrl::new(site, "").mask(site);
             return Err(Error::Config(format!("site {site:?} is not an http(s) URL or a folder")));
         }
         let timeout = Some(config.timeout);
@@ -99,16 +101,22 @@ impl Mirrors {
     }
 
     /// One request. `fresh` asks caches on the way to check with the origin.
-    pub fn get(&self, url: &str, offset: u64, fresh: bool, watch: &Watch) -> Result<Answer, Fault> {
+    pub fn get(
+        &self,
+        url: &SiteUrl,
+        offset: u64,
+        fresh: bool,
+        watch: &Watch,
+    ) -> Result<Answer, Fault> {
         watch.count(|counts| counts.requests += 1);
-        if !is_http(url) {
+        if !is_http(url.reveal()) {
             let unreachable = |error: std::io::Error| Fault::Unreachable(error.to_string());
-            let file = if_present(std::fs::File::open(url)).map_err(unreachable)?;
+            let file = if_present(std::fs::File::open(url.reveal())).map_err(unreachable)?;
             let mut file = file.ok_or(Fault::Missing)?;
             file.seek(SeekFrom::Start(offset)).map_err(unreachable)?;
             return Ok(Answer { offset, body: Box::new(file) });
         }
-        let mut request = self.agent.get(url);
+        let mut request = self.agent.get(url.reveal());
         if offset > 0 {
             request = request.header("Range", format!("bytes={offset}-"));
         }
@@ -128,7 +136,7 @@ impl Mirrors {
                     Fault::broken("no answer in time")
                 }
                 ureq::Error::Io(cause) => Fault::Unreachable(cause.to_string()),
-                _ => Fault::Unreachable(error.to_string()),
+                _ => Fault::Unreachable(url.mask(error)),
             }
         })?;
         let offset = match response.status().as_u16() {
@@ -148,7 +156,7 @@ impl Mirrors {
         key: &str,
         file: &str,
         watch: &Watch,
-        mut attempt: impl FnMut(&str) -> Result<T, Fault>,
+        mut attempt: impl FnMut(&SiteUrl) -> Result<T, Fault>,
     ) -> Result<Option<T>, Error> {
         let sites = self.config.sites.len();
         let mut failures = vec![0; sites];
@@ -158,7 +166,7 @@ impl Mirrors {
         while let Some(site) = next {
             watch.check()?;
             let url = self.url(site, key);
-            let outcome = attempt(&url);
+            let (outcome, url) = (attempt(&url), url.to_string());
             let (file, spent) = (file.to_owned(), self.config.retries.saturating_add(1));
             let failed = match outcome {
                 Ok(value) => {
@@ -218,8 +226,8 @@ impl Mirrors {
         verdict.map_or(Ok(None), Err)
     }
 
-    pub fn url(&self, site: usize, key: &str) -> String {
-        format!("{}/{key}", self.config.sites[site].trim_end_matches('/'))
+    pub fn url(&self, site: usize, key: &str) -> SiteUrl {
+        SiteUrl::new(&self.config.sites[site], key)
     }
 }
 

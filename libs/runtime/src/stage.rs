@@ -14,6 +14,7 @@ use fs_err as fs;
 
 use crate::download::Download;
 use crate::event::Watch;
+use crate::local::Local;
 use crate::mirrors::Mirrors;
 use crate::state::{Folder, SETTLED};
 use crate::{Error, Event};
@@ -25,7 +26,7 @@ pub(crate) struct Stager<'a> {
     pub folder: &'a Folder,
     pub mirrors: &'a Mirrors,
     /// Contents on this device, to copy or to patch.
-    pub local: HashMap<Digest, PathBuf>,
+    pub local: HashMap<Digest, Local<'a>>,
     pub watch: &'a Watch<'a>,
 }
 
@@ -131,15 +132,20 @@ impl Stager<'_> {
         Ok(())
     }
 
-    pub fn copy(&self, payload: &Payload, from: &Path, to: &Path) -> Result<(), Error> {
-        self.produce(payload, to, |out| io::copy(&mut fs::File::open(from)?, out).map(drop))
+    pub fn copy(&self, payload: &Payload, from: &Local, to: &Path) -> Result<(), Error> {
+        self.produce(payload, to, |out| io::copy(&mut from.open()?, out).map(drop))
     }
 
     fn unpack(&self, payload: &Payload, patch: &Patch, partial: &Path) -> Result<(), Error> {
-        let base = patch.base.and_then(|base| self.local.get(&base)).map(PathBuf::as_path);
+        let scratch = self.folder.partials.join(format!("{}.base", payload.blake3));
         self.produce(payload, &self.staged(payload), |out| {
             let _turn = lock(&PATCHING);
-            patch::apply(partial, base, out)
+            match patch.base.and_then(|base| self.local.get(&base)) {
+                Some(base) => {
+                    base.with_file(&scratch, |base| patch::apply(partial, Some(base), out))
+                }
+                None => patch::apply(partial, None, out),
+            }
         })?;
         if_present(fs::remove_file(partial))?;
         Ok(())

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bundlefarm_model::{AssetPath, BundleName, Digest};
 use bundlefarm_release::durable::{create_folders, if_present, sync_folder};
-use bundlefarm_release::{Pointer, layout};
+use bundlefarm_release::{AppVersion, Pointer, Track, layout};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
@@ -24,9 +24,23 @@ pub(crate) struct State {
     pub files: BTreeMap<AssetPath, Known>,
     /// Spares hashing the app's own bundles at every start.
     pub shipped: BTreeMap<AssetPath, Known>,
+    /// The app that installed the release.
+    #[serde(default)]
+    pub app: AppIdentity,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct AppIdentity {
+    pub version: Option<AppVersion>,
+    /// Of the bundles that came with it.
+    pub content: Option<Digest>,
 }
 
 impl State {
+    pub fn highest(&self, track: &Track) -> u64 {
+        self.sequences.get(&track.to_string()).copied().unwrap_or(0)
+    }
+
     pub fn absorb(&mut self, addition: Self) {
         self.bundles.extend(addition.bundles);
         self.files.extend(addition.files);
@@ -97,6 +111,11 @@ impl Folder {
 
     pub fn state_file(&self) -> PathBuf {
         self.own.join("state.json")
+    }
+
+    /// The state that a release which is only downloaded would give, without its files.
+    pub fn downloaded_file(&self) -> PathBuf {
+        self.own.join("downloaded.json")
     }
 
     /// A state that cannot be read counts as none: files are then recognised by their hashes.

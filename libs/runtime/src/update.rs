@@ -1,6 +1,6 @@
 //! From whatever is installed straight to the live release.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +12,9 @@ use bundlefarm_release::{Pointer, PointerError, Release, ReleaseFile, ReleaseMan
 
 use crate::event::Watch;
 use crate::install::Survey;
+use crate::local::Local;
 use crate::mirrors::Fault;
+use crate::state::State;
 use crate::{Client, Error, Observer, Selection, journal, selection};
 
 /// What an update would do.
@@ -35,16 +37,28 @@ pub struct Updated {
     pub requests: u64,
 }
 
-struct Target {
-    pointer: Pointer,
-    manifest: Arc<ReleaseManifest>,
+pub(crate) struct Target {
+    pub pointer: Pointer,
+    pub manifest: Arc<ReleaseManifest>,
     /// Positions of the bundles to have.
-    bundles: Vec<usize>,
-    survey: Survey,
-    removals: Vec<AssetPath>,
+    pub bundles: Vec<usize>,
+    pub survey: Survey,
+    pub removals: Vec<AssetPath>,
 }
 
-fn files_of<'a>(manifest: &'a ReleaseManifest, bundles: &[usize]) -> Vec<&'a ReleaseFile> {
+impl Target {
+    pub fn record(&self, state: &mut State, client: &Client) {
+        let Self { pointer, manifest, bundles, .. } = self;
+        state.sequences.insert(pointer.track.to_string(), pointer.release.sequence);
+        state.bundles = bundles.iter().map(|&it| manifest.bundles[it].name.clone()).collect();
+        (state.pointer, state.app) = (Some(pointer.clone()), client.app.clone());
+    }
+}
+
+pub(crate) fn files_of<'a>(
+    manifest: &'a ReleaseManifest,
+    bundles: &[usize],
+) -> Vec<&'a ReleaseFile> {
     bundles.iter().flat_map(|&index| &manifest.bundles[index].files).collect()
 }
 
@@ -56,7 +70,7 @@ impl Client {
         observer: &dyn Observer,
     ) -> Result<Pending, Error> {
         let watch = Watch::new(observer);
-        let target = self.target(selection, false, &watch)?;
+        let target = self.live_target(selection, false, &watch)?;
         let missing =
             self.missing(&files_of(&target.manifest, &target.bundles), &target.survey, &watch);
         Ok(Pending {
@@ -92,25 +106,28 @@ impl Client {
         observer: &dyn Observer,
     ) -> Result<Updated, Error> {
         let watch = Watch::new(observer);
-        let target = self.target(selection, rehash, &watch)?;
-        let Target { pointer, manifest, bundles, survey, removals } = target;
-        let wanted = files_of(&manifest, &bundles);
-        let missing = self.missing(&wanted, &survey, &watch);
+        let target = self.live_target(selection, rehash, &watch)?;
+        self.reach(target, &watch)
+    }
+
+    pub(crate) fn reach(&mut self, mut target: Target, watch: &Watch) -> Result<Updated, Error> {
+        let removals = std::mem::take(&mut target.removals);
+        let Target { manifest, bundles, survey, .. } = &target;
+        let wanted = files_of(manifest, bundles);
+        let missing = self.missing(&wanted, survey, watch);
         let (installed, removed) = (missing.files().count(), removals.len());
-        self.sweep(&manifest, &survey);
+        self.sweep(manifest, survey);
         // The state will name the manifest, which an earlier run may have fetched.
         sync_folder(&self.folder.manifests)?;
-        let outcome = self.install(&wanted, &survey, &missing, removals, |state| {
-            state.sequences.insert(pointer.track.to_string(), pointer.release.sequence);
-            state.bundles = bundles.iter().map(|&it| manifest.bundles[it].name.clone()).collect();
-            state.pointer = Some(pointer.clone());
-        });
+        let outcome =
+            self.install(&wanted, survey, &missing, removals, |state| target.record(state, self));
         drop(missing);
         if let Err(error) = outcome {
             // The error may have come after the commit. If so, finish it or hand out nothing.
             let _ = self.reread();
             return Err(error);
         }
+        let Target { pointer, manifest, .. } = target;
         self.manifest = Some(manifest);
         keep_only(&self.folder.manifests, &HashSet::from([pointer.release.manifest.blake3]));
         let counts = watch.counts();
@@ -118,7 +135,7 @@ impl Client {
         Ok(Updated { release: pointer.release, installed, removed, downloaded_bytes, requests })
     }
 
-    fn target(
+    pub(crate) fn live_target(
         &mut self,
         selection: &Selection,
         rehash: bool,
@@ -136,7 +153,17 @@ impl Client {
             return Err(Error::AppTooOld { version: version.clone(), needed, found });
         }
         let manifest = self.live_manifest(&pointer.release, watch)?;
+        self.target(pointer, manifest, selection, rehash, watch)
+    }
 
+    pub(crate) fn target(
+        &self,
+        pointer: Pointer,
+        manifest: Arc<ReleaseManifest>,
+        selection: &Selection,
+        rehash: bool,
+        watch: &Watch,
+    ) -> Result<Target, Error> {
         let state = lock(&self.state);
         let mut roots = selection.roots(&manifest)?;
         roots.extend(state.bundles.iter().filter_map(|name| manifest.position(name.as_str())));
@@ -172,10 +199,10 @@ impl Client {
             let body = self.mirrors.get(url, 0, true, watch)?.body;
             body.take(Pointer::MAX_BYTES).read_to_end(&mut bytes).map_err(Fault::broken)?;
             watch.count(|counts| counts.received += bytes.len() as u64);
-            self.accept(&bytes, url)
+            self.accept(&bytes, &url.to_string())
         })?;
         pointer.ok_or_else(|| Error::NoRelease {
-            url: self.mirrors.url(0, &key),
+            url: self.mirrors.url(0, &key).to_string(),
             track: track.clone(),
         })
     }
@@ -195,7 +222,7 @@ impl Client {
             pointer.check_project(project).map_err(refuse)?;
         }
         let offered = pointer.release.sequence;
-        let highest = state.sequences.get(&pointer.track.to_string()).copied().unwrap_or(0);
+        let highest = state.highest(&pointer.track);
         let rival = installed.is_some_and(|it| {
             (&it.track, it.release.sequence) == (&pointer.track, offered)
                 && it.release.content != pointer.release.content
@@ -221,8 +248,15 @@ impl Client {
         }
         let installed =
             self.release().filter(|_| self.manifest.is_some()).map(|it| it.manifest.blake3);
-        let local: HashMap<_, _> =
-            installed.map(|old| (old, self.manifest_file(old))).into_iter().collect();
+        // A site may have a delta from the manifest of the app's own bundles.
+        let shipped = self.shipped.as_ref().zip(self.app.content).filter(|(_, content)| {
+            release.manifest.patches.iter().any(|patch| patch.base == Some(*content))
+        });
+        if let Some((manifest, content)) = shipped {
+            self.folder.write(&self.manifest_file(content), manifest)?;
+        }
+        let bases = installed.into_iter().chain(shipped.map(|(_, content)| content));
+        let local = bases.map(|old| (old, Local::file(self.manifest_file(old)))).collect();
         let stager = self.stager(local, watch);
         stager.stage(&release.manifest, layout::manifest(digest), "the manifest", None)?;
         fs_err::rename(stager.staged(&release.manifest), self.manifest_file(digest))?;
@@ -230,7 +264,7 @@ impl Client {
     }
 
     /// Frees what earlier tries left, unless this release can still use it.
-    fn sweep(&self, manifest: &ReleaseManifest, survey: &Survey) {
+    pub(crate) fn sweep(&self, manifest: &ReleaseManifest, survey: &Survey) {
         let lacking = manifest.files().filter(|file| survey.locate(file).is_none());
         let useful: HashSet<Digest> = (lacking.map(|file| &file.payload))
             .flat_map(|it| it.patches.iter().map(|patch| patch.blake3).chain([it.blake3]))

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod launch;
 mod loader;
 mod refusals;
 #[path = "../../../release/tests/release/studio.rs"]
