@@ -1,8 +1,10 @@
 //! The folder that holds all of a user's state.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bundlefarm_model::{Digest, Platform};
+use bundlefarm_release::scratch::ScratchFolder;
 
 use crate::failure::{Failure, Result};
 
@@ -40,6 +42,27 @@ impl Home {
 
     pub fn scratch(&self) -> PathBuf {
         self.0.join("scratch")
+    }
+
+    /// For one command's temporary files.
+    pub fn scratch_folder(&self) -> Result<ScratchFolder> {
+        Ok(ScratchFolder::new(&self.scratch(), "command-")?)
+    }
+
+    /// Removes the temporary files of workers and scans that were killed. They hold no lock, so
+    /// only their age shows that.
+    pub fn tidied(self) -> Self {
+        const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
+        let folders = [self.scratch(), self.0.join("scans")];
+        for entry in folders.into_iter().flat_map(std::fs::read_dir).flatten().flatten() {
+            let age = entry.metadata().and_then(|it| it.modified()).map(|time| time.elapsed());
+            if entry.file_name().as_encoded_bytes().starts_with(b".tmp")
+                && matches!(age, Ok(Ok(age)) if age > ABANDONED)
+            {
+                let _ = std::fs::remove_file(entry.path());
+            }
+        }
+        self
     }
 
     /// A worker's cache of sources.

@@ -17,6 +17,7 @@ use super::upload::pieces_of;
 use super::{Client, Uploaded};
 use crate::compare::explain;
 use crate::failure::{Failure, Result};
+use crate::home::Home;
 use crate::progress::Progress;
 
 struct Conversation<'a> {
@@ -68,7 +69,7 @@ impl Client {
         }
 
         progress.step("comparing with the earlier import of this revision");
-        let scratch = tempfile::tempdir()?;
+        let scratch = Home::find()?.scratch_folder()?;
         let theirs = scratch.path().join("earlier");
         for v1::Rival { path, digest } in rivals {
             files.binary_search_by(|file| file.path.cmp(&path)).map_err(|_| out_of_turn())?;

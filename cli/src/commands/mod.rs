@@ -139,7 +139,7 @@ impl Cli {
             Command::Migrate(args) => return args.run(global).await,
             Command::Completions(args) => args.run(),
             Command::LocalFarm => {
-                return crate::local::run_daemon(Home::find()?).await.map(|()| Exit::Done);
+                return crate::local::run_daemon(Home::find()?.tidied()).await.map(|()| Exit::Done);
             }
         };
         outcome.map_err(|failure| global.farm.name_in(failure))

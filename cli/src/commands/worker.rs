@@ -58,7 +58,7 @@ impl Args {
             cache: cache.map(Into::into),
             name,
             jobs: self.jobs.map_or(cores, usize::from),
-            scratch: Home::find()?.scratch(),
+            scratch: Home::find()?.tidied().scratch(),
             builders: builders(self.config.as_deref())?,
         };
         let worker = join(&connection, Store::open_patient(&self.store)?, &options).await?;

@@ -65,7 +65,6 @@ struct FileChange {
 struct Comparer<'a> {
     sets: [&'a BundleSet<'a>; 2],
     details_left: usize,
-    scratch: tempfile::TempDir,
     progress: &'a Progress,
 }
 
@@ -77,12 +76,7 @@ impl SetDiff {
         details: usize,
         progress: &Progress,
     ) -> Result<Self> {
-        let mut comparer = Comparer {
-            sets: [a, b],
-            details_left: details,
-            scratch: tempfile::tempdir()?,
-            progress,
-        };
+        let mut comparer = Comparer { sets: [a, b], details_left: details, progress };
         let bundles = comparer.changes(&a.bundles, &b.bundles).await?;
         let other_files = comparer.changes(&a.other_files, &b.other_files).await?;
         let new_sizes = bundles.iter().filter_map(|change| change.new_size);
@@ -230,8 +224,8 @@ impl Comparer<'_> {
 
     async fn look_into(&self, old: &File, new: &File) -> Result<Option<BundleDiff>> {
         let (a, b) = tokio::try_join!(
-            self.sets[0].open(old, self.scratch.path().join("old"), self.progress),
-            self.sets[1].open(new, self.scratch.path().join("new"), self.progress),
+            self.sets[0].open(old, self.progress),
+            self.sets[1].open(new, self.progress),
         )?;
         if a.is_none() || b.is_none() {
             self.progress.remark(format_args!(

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use bundlefarm_formats::find_bundles;
 use bundlefarm_model::{AssetPath, BuildId, BuildState, Digest, ManifestFile};
+use bundlefarm_release::scratch::ScratchFolder;
 use rayon::prelude::*;
 
 use crate::client::Client;
 use crate::engine_output::hash_file;
 use crate::failure::{Failure, Result};
+use crate::home::Home;
 use crate::progress::Progress;
 
 pub(super) struct File {
@@ -37,7 +39,7 @@ pub struct BundleSet<'a> {
 
 enum Place<'a> {
     Folder(&'a Path),
-    Farm { client: &'a Client, project: String },
+    Farm { client: &'a Client, project: String, scratch: ScratchFolder },
 }
 
 fn by_path(files: impl IntoIterator<Item = File>) -> Named {
@@ -92,20 +94,20 @@ impl<'a> BundleSet<'a> {
             bundles: bundles.collect(),
             other_files: by_path(manifest.other_files.into_iter().map(File::from)),
             partial: build.partial,
-            place: Place::Farm { client, project: build.project },
+            place: Place::Farm {
+                client,
+                project: build.project,
+                scratch: Home::find()?.scratch_folder()?,
+            },
         })
     }
 
     /// Downloads it to `spare` if need be. `None` if the farm no longer has its bytes.
-    pub(super) async fn open(
-        &self,
-        file: &File,
-        spare: PathBuf,
-        progress: &Progress,
-    ) -> Result<Option<PathBuf>> {
+    pub(super) async fn open(&self, file: &File, progress: &Progress) -> Result<Option<PathBuf>> {
         Ok(match &self.place {
             Place::Folder(folder) => Some(folder.join(file.path.as_str())),
-            Place::Farm { client, project } => {
+            Place::Farm { client, project, scratch } => {
+                let spare = scratch.path().join("bundle");
                 client.fetch(project, file.digest, &spare, progress).await?.then_some(spare)
             }
         })

@@ -7,7 +7,6 @@ use bundlefarm_proto::v1;
 use bundlefarm_release::Track;
 use bundlefarm_release::gate::Check;
 use bundlefarm_release::publish::{Draft, PublishError, Published, Publisher, SiteOnly, Supplier};
-use bundlefarm_release::scratch::ScratchFolder;
 use tokio::task::block_in_place;
 
 use super::supplier::FarmSupplier;
@@ -46,7 +45,7 @@ impl Job<'_> {
         }
         let mut inquiry = self.inquire(site).await?;
 
-        let scratch = ScratchFolder::new(&Home::find()?.scratch(), "publish-")?;
+        let scratch = Home::find()?.scratch_folder()?;
         let publisher = Publisher { scratch: scratch.path().to_owned(), ..destination.publisher() };
         let mut outcome = self.publish(&publisher, site, inquiry.build);
         if let (Err(PublishError::Refused(refusal)), Some(farm), Some(build)) =

@@ -6,13 +6,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::{NamedTempFile, PersistError, TempDir};
 
 const LOCK: &str = ".lock";
 /// As `tempfile` ends its names.
 const RANDOM_LETTERS: usize = 6;
 
-/// A private folder, removed when dropped.
+/// Removed when dropped.
 pub struct ScratchFolder {
     folder: TempDir,
     _lock: File,
@@ -61,13 +61,26 @@ pub fn draft_file(
 
 /// Writes a file that must not exist yet, whole or not at all.
 pub fn create_whole(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+    write_whole(path, content, mode, |draft| draft.persist_noclobber(path))
+}
+
+pub fn replace_whole(path: &Path, content: &[u8]) -> io::Result<()> {
+    write_whole(path, content, 0o666, |draft| draft.persist(path))
+}
+
+fn write_whole(
+    path: &Path,
+    content: &[u8],
+    mode: u32,
+    rename: impl FnOnce(NamedTempFile<fs::File>) -> Result<fs::File, PersistError<fs::File>>,
+) -> io::Result<()> {
     const PREFIX: &str = ".bundlefarm-draft-";
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
     sweep(folder, PREFIX);
     let written = draft_file(folder, PREFIX, mode).and_then(|mut draft| {
         io::Write::write_all(draft.as_file_mut(), content)?;
         draft.as_file().sync_all()?;
-        draft.persist_noclobber(path).map_err(|failed| failed.error)?;
+        rename(draft).map_err(|failed| failed.error)?;
         crate::durable::sync_folder(folder)
     });
     let named = |it: io::Error| io::Error::new(it.kind(), format!("{}: {it}", path.display()));

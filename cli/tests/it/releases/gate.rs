@@ -217,10 +217,15 @@ fn what_a_failed_command_left_is_not_in_the_way_of_the_next() {
     sandbox.line("keygen key").fails(2, &["key exists"]);
     assert_eq!(std::fs::read(sandbox.path("key.pub")).unwrap(), public);
 
-    let left = ["out/.partial-Killed", "home/scratch/publish-Killed"];
+    let left = ["out/.partial-Killed", "home/scratch/command-Killed"];
     left.iter().for_each(|folder| sandbox.write(&format!("{folder}/0"), "half"));
+    let files = ["home/scratch/.tmpKilled", "home/scratch/.tmpRecent"];
+    files.iter().for_each(|file| sandbox.write(file, "half"));
+    let abandoned = std::fs::File::open(sandbox.path(files[0])).unwrap();
+    abandoned.set_modified(std::time::UNIX_EPOCH).unwrap();
     game(&sandbox, "first");
     sandbox.line("build game --out out").exits(0);
     on_site(&sandbox, "publish 1 --channel live").exits(0);
     assert_eq!(left.map(|folder| sandbox.path(folder).exists()), [false; 2]);
+    assert_eq!(files.map(|file| sandbox.path(file).exists()), [false, true]);
 }

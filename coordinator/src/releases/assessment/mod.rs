@@ -3,7 +3,7 @@
 pub(crate) mod budgets;
 mod runs;
 
-use bundlefarm_model::{BuildId, LintLevel};
+use bundlefarm_model::BuildId;
 use bundlefarm_proto::v1;
 use bundlefarm_release::gate::{BuildFacts, Check, Fault};
 use sqlx::types::Json;
@@ -62,8 +62,9 @@ async fn work_out(pool: &PgPool, build: BuildId) -> Result<Option<BuildFacts>> {
     };
     let facts = spawn_blocking(move || {
         let plan = bundlefarm_plan::plan(&graph, &rules)?;
-        let findings = bundlefarm_plan::lint(&graph, &rules, &plan)?;
-        let errors = findings.iter().filter(|finding| finding.level == LintLevel::Error);
+        let all = vec![true; plan.bundles.len()];
+        let errors = bundlefarm_plan::lint_errors(&graph, &rules, &plan, &all)?;
+        let errors = errors.fatal.iter().chain(&errors.others);
         Ok::<_, bundlefarm_plan::PlanError>(BuildFacts::of_plan(&graph, &rules, &plan, errors))
     });
     let facts = facts.await?.unwrap_or_else(BuildFacts::of_refused_plan);

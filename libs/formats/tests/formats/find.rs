@@ -127,6 +127,63 @@ fn a_build_layout_gives_assets_dependencies_and_packed_sizes() {
 }
 
 #[test]
+fn a_file_that_the_folder_names_and_lacks_is_missed() {
+    let root = "ManifestFileVersion: 0\nAssetBundleManifest:\n  AssetBundleInfos:\n    Info_0:\n      Name: ui_NEW\n";
+    let (plain, needs) =
+        ("ManifestFileVersion: 0", "ManifestFileVersion: 0\nDependencies: [/x/art]");
+    let ids = ["0#/ui.bundle", "0#/maps/town.bundle", "{app}/local.bundle", "Assets/A.png"];
+    let catalog =
+        &json!({"m_InternalIds": ids, "m_InternalIdPrefixes": ["http://cdn"]}).to_string();
+    let object = |rid: i64, name: &str, place: &str| json!({"rid": rid, "type": {"class": "BuildLayout/Bundle"}, "data": {"Name": name, "LoadPath": format!("{place}/{name}")}});
+    let objects =
+        [object(1, "ui.bundle", "cdn"), object(2, "b.bundle", "cdn"), object(3, "c.bundle", "app")];
+    let layout = &json!({"references": {"RefIds": objects}}).to_string();
+    for (files, missing) in [
+        (
+            &[("All", ""), ("All.manifest", root), ("ui_NEW", ""), ("old.manifest", plain)][..],
+            &[][..],
+        ),
+        (&[("All", ""), ("All.manifest", root), ("ui_OLD", "")], &["ui_NEW"]),
+        (&[("All.manifest", root), ("ui_NEW", "")], &["All"]),
+        (&[("ui_NEW", ""), ("ui.manifest", needs), ("maps.manifest", plain)], &["art", "maps"]),
+        (&[("ui.bundle", ""), ("catalog.json", catalog)], &["town.bundle"]),
+        (&[("ui.bundle", ""), ("catalog_1.json", catalog), ("catalog_2.json", "")], &[]),
+        (&[("ui.bundle", ""), ("buildlayout.json", layout)], &["b.bundle"]),
+        (
+            &[("a.utoc", ""), ("b.ucas", ""), ("c.sig", ""), ("d.pak", "")],
+            &["a.ucas", "b.utoc", "c.pak"],
+        ),
+    ] {
+        let missing = Vec::from_iter(missing.iter().map(|name| name.replace("NEW", NEW)));
+        assert_eq!(Vec::from_iter(try_find(files).unwrap().expected.missing), missing, "{files:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn a_real_io_store_container_that_is_cut_is_damaged() {
+    for version in ["v8-ue58", "v10-ue60"] {
+        let whole = corpus("built/iostore").join(version);
+        let found = find_bundles(&whole).unwrap();
+        assert_eq!(found.damage(&whole).unwrap(), [""; 0]);
+        assert!(
+            found.expected.missing.iter().any(|it| it.ends_with("Partitioned-Windows_s1.ucas"))
+        );
+        for cut in ["utoc", "ucas"] {
+            let folder = tempfile::tempdir().unwrap();
+            for extension in ["utoc", "ucas"] {
+                let name = format!("CUE4ParseFixtures-PatchBase.{extension}");
+                let bytes = std::fs::read(whole.join(&name)).unwrap();
+                let kept = bytes.len() - if extension == cut { 40 } else { 0 };
+                std::fs::write(folder.path().join(name), &bytes[..kept]).unwrap();
+            }
+            let damage = find_bundles(folder.path()).unwrap().damage(folder.path()).unwrap();
+            assert!(damage.concat().contains(&format!("{cut} is cut short")), "{damage:?}");
+        }
+    }
+}
+
+#[test]
 fn a_broken_description_is_named() {
     for (file, text) in [("buildlayout.json", "{\"refer"), ("a.manifest", "ManifestFileVersion: [")]
     {
