@@ -83,6 +83,9 @@ pub struct BundleLine {
     pub verdict: Verdict,
     pub built_by: Option<String>,
     pub verified_by: Option<String>,
+    /// It is unverified, though a rebuild that was not cold gave the same bytes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub warm_match: bool,
     pub size: Option<u64>,
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -114,6 +117,7 @@ impl BuildReport {
                 verdict: bundle.verdict.parse()?,
                 built_by: bundle.built_by.clone(),
                 verified_by: bundle.verified_by.clone(),
+                warm_match: bundle.warm_match,
                 size: bundle.total_size(),
                 error: bundle.error.clone(),
                 explanation: bundle.explanation.clone().map(Into::into),
@@ -192,7 +196,11 @@ impl BuildReport {
 
     pub fn verdicts(&self) -> String {
         let verdicts = [Verdict::Reproducible, Verdict::Unstable, Verdict::Unverified];
-        verdicts.map(|verdict| format!("{} {verdict}", self.with(verdict).count())).join(", ")
+        let counts = verdicts.map(|verdict| format!("{} {verdict}", self.with(verdict).count()));
+        match self.bundles.iter().filter(|bundle| bundle.warm_match).count() {
+            0 => counts.join(", "),
+            warm => format!("{} ({warm} with only a warm match)", counts.join(", ")),
+        }
     }
 
     pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -233,7 +241,11 @@ impl BuildReport {
             vec![
                 bundle.level.to_string(),
                 if bundle.cached { "cached".to_owned() } else { bundle.state.to_string() },
-                bundle.verdict.to_string(),
+                format!(
+                    "{}{}",
+                    bundle.verdict,
+                    if bundle.warm_match { " (warm match)" } else { "" }
+                ),
                 bundle.built_by.clone().unwrap_or_default(),
                 bundle.verified_by.clone().unwrap_or_default(),
                 bundle.size.map(output::bytes).unwrap_or_default(),

@@ -24,6 +24,7 @@ struct BundleRow {
     verdict: String,
     built_by: Option<String>,
     verified_by: Option<String>,
+    warm_match: bool,
     error: Option<String>,
     size: Option<i64>,
     md5: Option<Vec<u8>>,
@@ -51,6 +52,7 @@ impl From<BundleRow> for v1::Bundle {
             verdict: row.verdict,
             built_by: row.built_by,
             verified_by: row.verified_by,
+            warm_match: row.warm_match,
             error: row.error,
             content: row.digest.zip(row.md5).zip(row.size).map(content),
             dependencies: row.dependencies,
@@ -84,7 +86,7 @@ async fn select(
 ) -> Result<Vec<v1::Bundle>> {
     let mut rows: Vec<BundleRow> = sqlx::query_as(
         "SELECT name, file, level, chunk, delivery, state, cached, verdict, built_by, verified_by,
-             error, size, md5, digest, crc,
+             warm_match, error, size, md5, digest, crc,
              found_bundle IS NOT NULL AS found, files > 1 IS TRUE AS has_parts,
              CASE WHEN $2 OR found_bundle IS NOT NULL THEN dependencies ELSE '{}' END AS dependencies,
              CASE WHEN $2 THEN assets ELSE '{}' END AS assets,

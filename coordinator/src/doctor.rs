@@ -44,6 +44,10 @@ async fn examine_workers(pool: &PgPool) -> Result<Result<String, String>> {
     )
     .fetch_one(pool)
     .await?;
+    let conflicts = crate::setups::Setups::read(pool).await?.conflicts();
+    if !conflicts.is_empty() {
+        return Ok(Err(conflicts.join(". ")));
+    }
     // None at all is no fault, since pools may be scaled to zero.
     Ok(match unoffered {
         Some(tools) => Err(format!("tasks wait for what no worker offers: {tools}")),

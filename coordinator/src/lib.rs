@@ -24,6 +24,7 @@ mod queue;
 mod releases;
 mod report_error;
 mod server;
+mod setups;
 mod signals;
 mod sources;
 mod web;
@@ -61,6 +62,7 @@ struct Farm {
     /// Claims lock more rows than they take, so side by side they would hide work from each other.
     claiming: Mutex<()>,
     askers: queue::shards::Askers,
+    lent_secrets: queue::shards::LentSecrets,
     reporters: queue::Reporters,
     lookout: queue::Lookout,
     recent: intake::Recent,
@@ -87,6 +89,7 @@ impl Coordinator {
             signals,
             claiming,
             askers,
+            lent_secrets: Default::default(),
             reporters,
             lookout,
             recent,

@@ -44,6 +44,7 @@ impl Mismatch {
             diff: diff.as_ref().and_then(|diff| serde_json::to_string(diff).ok()),
             variation: variation.map(|variation| variation.to_string()),
             finding: variation.map(|variation| format!("it depends on {}", variation.in_words())),
+            stale: false,
         };
         self.files.iter().map(explanation).collect()
     }

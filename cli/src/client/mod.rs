@@ -1,5 +1,6 @@
 //! Talking to a farm, local or remote.
 
+mod builders;
 mod download;
 mod import;
 mod listing;
@@ -158,6 +159,7 @@ impl Client {
         heard: &mut Option<Instant>,
         stalls: &mut Vec<String>,
     ) -> Result<v1::Build> {
+        self.lend_secrets(id).await?;
         let mut updates = self
             .rpc()
             .watch_build(v1::WatchBuildRequest { id: id.to_string() })

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bundlefarm_model::{BuildId, Digest, Rules};
+use bundlefarm_model::{BuildId, Config, Digest, Rules};
 use bundlefarm_proto::v1::submit_request::Step as Say;
 use bundlefarm_proto::v1::submit_response::Step as Answer;
 use bundlefarm_proto::{
@@ -23,6 +23,7 @@ use crate::progress::Progress;
 /// A scanned project, ready to be sent.
 pub struct Submission {
     pub scan: Arc<Scan>,
+    config: Config,
     rules: Vec<u8>,
     segments: Vec<(Digest, Range<usize>)>,
 }
@@ -38,7 +39,8 @@ impl Submission {
         };
         let segments = segment_ranges(assets).into_par_iter().map_init(Vec::new, digested);
         let segments = segments.collect::<Result<_>>()?;
-        Ok(Self { scan: Arc::new(scan), rules: serde_json::to_vec(rules)?, segments })
+        let (config, rules) = (rules.config.clone(), serde_json::to_vec(rules)?);
+        Ok(Self { scan: Arc::new(scan), config, rules, segments })
     }
 }
 
@@ -50,7 +52,10 @@ impl Client {
         options: v1::BuildOptions,
         progress: &Progress,
     ) -> Result<(BuildId, Uploaded)> {
-        self.patiently(|| self.converse(submission, options.clone(), progress)).await
+        let converse = || self.converse(submission, options.clone(), progress);
+        let (id, uploaded) = self.patiently(converse).await?;
+        self.lend_secrets(id).await?;
+        Ok((id, uploaded))
     }
 
     async fn converse(
@@ -73,6 +78,10 @@ impl Client {
         }
         for piece in submission.rules.chunks(PAGE_BYTES) {
             farm.say(Say::Rules(piece.into())).await;
+        }
+        let hosts = self.hosts(&submission.config).await?;
+        if !hosts.is_empty() {
+            farm.say(Say::Hosts(hosts)).await;
         }
         farm.say(Say::Over(v1::Over {})).await;
 

@@ -96,10 +96,12 @@ fn examine(builder: &Builder, folder: &Path) -> Result<String, String> {
     let program = builder.command.first().ok_or("it has no `command`")?;
     let found = which::which_in(program, std::env::var_os("PATH"), folder)
         .map_err(|_| format!("{program} is not a program on this machine"))?;
-    let unset: Vec<_> =
-        builder.env.iter().filter(|name| std::env::var_os(name).is_none()).cloned().collect();
-    if !unset.is_empty() {
-        return Err(format!("`env` names {}, which is not set", unset.join(", ")));
+    for (key, names) in [("env", &builder.env), ("secrets", &builder.secrets)] {
+        let unset = names.iter().filter(|name| std::env::var_os(name).is_none());
+        let unset = Vec::from_iter(unset.cloned());
+        if !unset.is_empty() {
+            return Err(format!("`{key}` names {}, which is not set", unset.join(", ")));
+        }
     }
     Ok(format!("runs {}", found.display()))
 }

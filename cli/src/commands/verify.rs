@@ -23,6 +23,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let mut client = global.farm.connect().await?;
+        client.lend_secrets(self.id).await?;
         let request = |all| v1::VerifyBuildRequest { id: self.id.to_string(), all };
         let mut queued = client.rpc().verify_build(request(self.all)).await?.get_ref().bundles;
         if queued == 0 {

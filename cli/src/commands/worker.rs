@@ -15,6 +15,7 @@ use crate::service::stop_signal;
 const DEFAULT_CACHE_BYTES: u64 = 10 << 30;
 /// Workers are often started together with their coordinator.
 const START_PATIENCE: Duration = Duration::from_secs(20);
+const PROGRAM_POLL: Duration = Duration::from_millis(250);
 
 /// Run a cluster's worker
 #[derive(Debug, clap::Args)]
@@ -54,14 +55,15 @@ impl Args {
         let (limit, folder) =
             (self.cache_size.map_or(usual, |size| size.0), Home::find()?.sources());
         let cache = (limit > 0).then(|| SourceCache::open(folder, limit)).transpose()?;
-        let options = WorkerOptions {
+        let mut options = WorkerOptions {
             cache: cache.map(Into::into),
             name,
             jobs: self.jobs.map_or(cores, usize::from),
             scratch: Home::find()?.tidied().scratch(),
             builders: builders(self.config.as_deref())?,
         };
-        let worker = join(&connection, Store::open_patient(&self.store)?, &options).await?;
+        let store = Store::open_patient(&self.store)?;
+        let mut worker = join(&connection, store.clone(), &options).await?;
 
         let stop = CancellationToken::new();
         let stopping = stop.clone();
@@ -74,9 +76,25 @@ impl Args {
             tokio::spawn(listening);
         }
         tracing::info!(name = %options.name, "worker ready");
-        worker.run(stop).await?;
-        Ok(Exit::Done)
+        loop {
+            let session = stop.child_token();
+            tokio::spawn(end_when_outdated(options.builders.clone(), session.clone()));
+            worker.run(session).await?;
+            if stop.is_cancelled() {
+                return Ok(Exit::Done);
+            }
+            tracing::info!("a builder's program has changed; joining again with its new setup");
+            options.builders = builders(self.config.as_deref())?;
+            worker = join(&connection, store.clone(), &options).await?;
+        }
     }
+}
+
+async fn end_when_outdated(builders: Builders, session: CancellationToken) {
+    while !session.is_cancelled() && !tokio::task::block_in_place(|| builders.are_outdated()) {
+        tokio::time::sleep(PROGRAM_POLL).await;
+    }
+    session.cancel();
 }
 
 fn builders(file: Option<&Path>) -> Result<Builders> {
@@ -87,7 +105,7 @@ fn builders(file: Option<&Path>) -> Result<Builders> {
         let file = file.display();
         return Err(Failure::bad_input(format_args!("{file}: [builder.{name}] has no `command`")));
     }
-    Ok(Builders { configured, accept_project_commands: false, folder: Home::find()?.workspaces() })
+    Builders::configured(configured, Home::find()?.workspaces()).map_err(Failure::bad_input)
 }
 
 async fn join(connection: &Connection, store: Store, options: &WorkerOptions) -> Result<Worker> {

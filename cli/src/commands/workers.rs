@@ -36,7 +36,7 @@ impl Args {
         let (result, line) = match &self.action {
             None | Some(Action::List) => {
                 let listed = fleet.list_workers(v1::ListWorkersRequest { all: self.all }).await?;
-                return print(&listed.into_inner().workers, global.json).map(|()| Exit::Done);
+                return print(listed.get_ref(), global.json).map(|()| Exit::Done);
             }
             Some(action @ (Action::Drain { name } | Action::Resume { name })) => {
                 let resume = matches!(action, Action::Resume { .. });
@@ -67,11 +67,12 @@ impl Args {
     }
 }
 
-fn print(workers: &[v1::WorkerStatus], as_json: bool) -> Result<()> {
+fn print(listed: &v1::ListWorkersResponse, as_json: bool) -> Result<()> {
+    let v1::ListWorkersResponse { workers, conflicts } = listed;
     if as_json {
         let worker = |v1::WorkerStatus { name, state, offers, jobs, running_tasks }: &_| json!({ "name": name, "state": state, "offers": offers, "jobs": jobs, "running_tasks": running_tasks });
         return output::print_json(
-            &json!({ "workers": Value::from_iter(workers.iter().map(worker)) }),
+            &json!({ "workers": Value::from_iter(workers.iter().map(worker)), "conflicts": conflicts }),
         );
     }
     let row = |worker: &v1::WorkerStatus| {
@@ -87,7 +88,10 @@ fn print(workers: &[v1::WorkerStatus], as_json: bool) -> Result<()> {
     };
     let rows: Vec<_> = workers.iter().map(row).collect();
     let header = ["worker", "state", "jobs", "tasks", "builders"];
-    output::print(|out| output::write_table(out, &header, &rows))
+    output::print(|out| {
+        output::write_table(out, &header, &rows)?;
+        conflicts.iter().try_for_each(|line| writeln!(out, "warning: {line}"))
+    })
 }
 
 fn is_shorter_form(offer: &str, other: &str) -> bool {

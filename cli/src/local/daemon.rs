@@ -159,11 +159,7 @@ fn worker_options(home: &Home) -> Result<Vec<WorkerOptions>> {
             jobs,
             scratch: home.scratch(),
             cache: None,
-            builders: Builders {
-                accept_project_commands: true,
-                folder: home.workspaces(),
-                ..Builders::default()
-            },
+            builders: Builders::of_projects(home.workspaces()),
         })
     };
     (1..=count).map(options).collect()

@@ -38,6 +38,7 @@ impl Client {
         build: BuildId,
         progress: &Progress,
     ) -> Result<()> {
+        self.lend_secrets(build).await?;
         self.releases().verify_release(v1::VerifyReleaseRequest { build_id: build.into() }).await?;
         self.wait(build, progress).await.map(drop)
     }

@@ -1,5 +1,7 @@
 //! What a builder is given, and what becomes of its outputs and its failures.
 
+mod environment;
+
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -95,7 +97,7 @@ fn a_script_inside_a_shell_command_is_keyed_and_an_input_must_not_be_an_lfs_poin
 }
 
 #[test]
-fn a_one_asset_change_costs_two_launches_that_write_only_the_difference() {
+fn a_one_asset_change_costs_a_warm_launch_that_writes_the_difference_and_a_cold_one() {
     let sandbox = project("", "", "lay_out = 'project'");
     sandbox.json(&["build", "game"]);
     append(&sandbox, "game/Assets/c.prefab", "# edited\n");
@@ -104,23 +106,22 @@ fn a_one_asset_change_costs_two_launches_that_write_only_the_difference() {
     let launches = sandbox.launches(&build);
     assert_eq!(launches.len(), 2, "{launches:#?}");
     assert_ne!(launches[0]["worker"], launches[1]["worker"]);
-    for launch in launches {
+    for (launch, (warm, written)) in launches.iter().zip([(true, 1), (false, 9)]) {
         assert_eq!(
             (strings(&launch["bundles"]), &launch["warm"]),
-            (vec!["a", "b", "c"], &json!(true))
+            (vec!["a", "b", "c"], &json!(warm))
         );
-        assert!(
-            launch["log"].as_str().unwrap().contains("wrote 1 of the workspace's 9 files"),
-            "{launch}"
-        );
+        let wrote = format!("wrote {written} of the workspace's 9 files");
+        assert!(launch["log"].as_str().unwrap().contains(&wrote), "{launch}");
     }
 }
 
 #[test]
-fn kept_folders_survive_but_never_reach_a_verification() {
+fn kept_folders_survive_but_never_reach_a_cold_verification() {
     let before = "mkdir -p Library/Built; echo \"found: $(cat Library/by) $(ls Library/Built) $(ls stray)\"
         echo $TZ > Library/by; touch Library/Built/cached stray; echo tampered >> Assets/c.prefab.meta";
-    let keys = "keep = ['Library']\noutput_caches = ['Library/Built']\nlay_out = 'project'";
+    let keys =
+        "keep = ['Library']\noutput_caches = ['Library/Built']\ninputs = ['Assets/c.prefab']";
     let sandbox = project(before, "cat Assets/c.prefab.meta", keys);
     let found = |build: &Value| -> Vec<String> {
         let line = |launch: &Value| {
@@ -132,8 +133,11 @@ fn kept_folders_survive_but_never_reach_a_verification() {
     };
     assert_eq!(found(&sandbox.json(&["build", "game", "--only", "d"])), ["build", "verify"]);
     let second = sandbox.json(&["build", "game", "--only", "c", "--out", "out"]);
-    assert_eq!(found(&second), ["build UTC cached", "verify PST8PDT"]);
+    assert_eq!(found(&second), ["build UTC cached", "verify"]);
     assert_eq!(text(&sandbox, "out/c.bundle").matches("tampered").count(), 1);
+    append(&sandbox, "game/bundlefarm.toml", "verify_warm = true\n");
+    let warm = sandbox.json(&["build", "game", "--only", "c", "--verify", "all"]);
+    assert_eq!(found(&warm), ["verify PST8PDT"]);
 }
 
 #[test]
@@ -142,7 +146,8 @@ fn support_files_are_laid_out_but_only_the_fingerprint_is_keyed() {
     sandbox.write("game/Assets/Game.cs", "class One {}");
     sandbox.run(&["build", "game"]).fails(2, &["support", "--fingerprint"]);
     let build = |fingerprint| {
-        let build = sandbox.json(&["build", "game", "--fingerprint", fingerprint, "--out", "out"]);
+        let line = format!("build game --fingerprint {fingerprint} --verify off --out out");
+        let build = sandbox.line_json(&line, 0);
         (rebuilt(&build).len(), text(&sandbox, "out/d.bundle").contains("Two"))
     };
     assert_eq!(build("1"), (4, false));

@@ -1,5 +1,7 @@
 //! Faults planted in a builder, and what verification makes of them.
 
+mod staleness;
+
 use crate::support::*;
 
 const PREFABS: &[(&str, &[&str])] = &[("a", &["c"]), ("b", &["c"]), ("c", &[]), ("d", &[])];

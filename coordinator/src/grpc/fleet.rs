@@ -26,7 +26,28 @@ impl FleetService for FleetApi {
     ) -> Reply<v1::ListWorkersResponse> {
         let (farm, all) = (self.farm.clone(), request.get_ref().all);
         answered(async move {
-            Ok(v1::ListWorkersResponse { workers: fleet::workers(&farm.pool, all).await? })
+            Ok(v1::ListWorkersResponse {
+                workers: fleet::workers(&farm.pool, all).await?,
+                conflicts: crate::setups::Setups::read(&farm.pool).await?.conflicts(),
+            })
+        })
+        .await
+    }
+
+    async fn lend_secrets(
+        &self,
+        request: Request<v1::LendSecretsRequest>,
+    ) -> Reply<v1::LendSecretsResponse> {
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
+        answered(async move {
+            let (build, _) = caller.build(&farm.pool, &request.build_id).await?;
+            if !caller.is_owner {
+                return Err(crate::FarmError::Protocol("only a local farm takes secrets"));
+            }
+            let values = request.secrets.map(|secrets| secrets.values);
+            let names = crate::queue::shards::lend(&farm, build, values).await?;
+            Ok(v1::LendSecretsResponse { names })
         })
         .await
     }

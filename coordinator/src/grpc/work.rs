@@ -11,7 +11,7 @@ use tonic::{Request, Response};
 
 use super::{Reply, answered};
 use crate::error::FarmError;
-use crate::{Farm, queue, sources};
+use crate::{Farm, intake, queue, sources};
 
 /// A claim that finds nothing is answered after about this long.
 const LONGEST_CLAIM: Duration = Duration::from_secs(10);
@@ -54,7 +54,11 @@ impl WorkService for WorkApi {
         let session = required(session, "session").map_err(FarmError::from)?;
         if for_builder {
             let (farm, session) = (self.farm.clone(), session.clone());
-            answered(async move { queue::shards::arrive(&farm, &session, &warm).await }).await?;
+            answered(async move {
+                queue::shards::arrive(&farm, &session, &warm).await?;
+                intake::adopt_stranded(&farm.pool, &session.worker).await
+            })
+            .await?;
         }
         let mut ready = self.farm.lookout.subscribe(for_builder);
         let end = Instant::now() + LONGEST_CLAIM;

@@ -3,21 +3,53 @@
 use std::collections::BTreeMap;
 
 use bundlefarm_model::{
-    Action, BuildSpec, Builder, BuilderName, Digest, PlannedAction, ProjectId, Rules,
+    Action, BuildSpec, Builder, BuilderName, Digest, Host, PlannedAction, ProjectId, Rules,
 };
 use bundlefarm_plan::BuilderWork;
 use sqlx::PgConnection;
 
 use crate::database::{bytea, column};
 use crate::error::Result;
+use crate::setups::Setups;
+
+/// What builders get from the machines that run them, which no project states.
+#[derive(PartialEq)]
+pub(super) struct Machines {
+    /// The submitter's, for the commands that are accepted from it.
+    pub hosts: BTreeMap<BuilderName, Host>,
+    pub setups: Setups,
+}
+
+impl Machines {
+    /// Adds that to the actions, and so to their keys. Returns warnings for the submitter.
+    pub(super) fn key(&self, actions: &mut [PlannedAction]) -> Vec<String> {
+        let mut chosen = BTreeMap::new();
+        for planned in actions {
+            let Action::Build(spec) = &mut planned.action else { continue };
+            if spec.command.is_empty() {
+                let choose = || self.setups.choose(spec.builder.as_str(), &spec.tools());
+                let (setup, _) = chosen.entry(spec.builder.clone()).or_insert_with(choose);
+                spec.setup = Some(setup.clone());
+            } else if let Some(host) = self.hosts.get(&spec.builder) {
+                spec.env = host.env.clone();
+            }
+        }
+        chosen.into_values().filter_map(|(_, warning)| warning).collect()
+    }
+}
 
 pub(crate) struct BuilderUse {
     pub(super) name: BuilderName,
     /// Alike for builds that can share an import cache.
     workspace: Digest,
     unkeyed: Digest,
-    /// The project's, if its command is accepted.
+    support: Digest,
+    /// Of all that a cold launch gets and no key holds. A verdict is for one basis.
+    basis: Digest,
+    verify_warm: bool,
+    /// The project's and the submitter's, if the project's command is accepted.
     settings: Option<Builder>,
+    host: Option<Host>,
     pub(super) parts: Vec<(Digest, Vec<u8>)>,
     /// Of all its parts, since any launch may be given a companion or the whole project.
     pub(super) sources: Vec<Digest>,
@@ -31,30 +63,49 @@ pub(super) fn refuse_commands(rules: &mut Rules) {
 impl BuilderUse {
     pub(super) fn all<'a>(
         rules: &Rules,
+        machines: &Machines,
         work: &BuilderWork,
         actions: impl Iterator<Item = &'a PlannedAction>,
-    ) -> Vec<Self> {
+    ) -> Result<Vec<Self>> {
         let mut specs = BTreeMap::<_, Vec<&BuildSpec>>::new();
         for planned in actions {
             if let Action::Build(spec) = &planned.action {
                 specs.entry(&spec.builder).or_default().push(spec);
             }
         }
-        let one = |(name, specs): (&BuilderName, Vec<&BuildSpec>)| {
-            let (builder, unkeyed) = (rules.config.builders.get(name)?, *work.unkeyed.get(name)?);
-            let parts = work.closure(specs.iter().flat_map(|spec| spec.parts()).chain([unkeyed]));
+        let mut uses = Vec::new();
+        for (name, specs) in specs {
+            let known = rules.config.builders.get(name).zip(work.unkeyed.get(name));
+            let Some((builder, unkeyed)) = known else { continue };
+            let roots = specs.iter().flat_map(|spec| spec.parts());
+            let parts = work.closure(roots.chain([unkeyed.all, unkeyed.support]));
             let files = parts.iter().flat_map(|(_, encoded)| &encoded.part.files);
             let identity = format!("{name}/{}/{}", rules.platform, builder.version);
-            Some(Self {
+            let settings = (!builder.command.is_empty()).then(|| builder.clone());
+            let host = machines.hosts.get(name).filter(|_| settings.is_some());
+            let machine = host.map(|host| {
+                (&host.system, &host.programs, builder.share_home.then_some(&host.home))
+            });
+            uses.push(Self {
                 name: name.clone(),
                 workspace: Digest::of(identity.as_bytes()),
-                unkeyed,
-                settings: (!builder.command.is_empty()).then(|| builder.clone()),
+                unkeyed: unkeyed.all,
+                support: unkeyed.support,
+                basis: Digest::of(&serde_json::to_vec(&(name, unkeyed.support, machine))?),
+                verify_warm: builder.verify_warm,
+                host: host.cloned(),
+                settings,
                 sources: files.map(|file| file.digest).collect(),
                 parts: column(&parts, |(digest, encoded)| (*digest, encoded.json.clone())),
-            })
-        };
-        specs.into_iter().filter_map(one).collect()
+            });
+        }
+        Ok(uses)
+    }
+
+    /// For `is_verified!`: the bases of them all, and of those that a warm rebuild satisfies.
+    pub(crate) fn bases(uses: &[Self]) -> [Vec<[u8; 32]>; 2] {
+        let warm = uses.iter().filter(|one| one.verify_warm);
+        [column(uses, |one| one.basis.0), warm.map(|one| one.basis.0).collect()]
     }
 
     pub(crate) async fn record(
@@ -65,8 +116,9 @@ impl BuilderUse {
     ) -> Result<()> {
         let settings = self.settings.as_ref();
         sqlx::query(
-            "INSERT INTO build_builders (build_id, builder, workspace, unkeyed, parts, settings, seats, deadline_seconds)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            "INSERT INTO build_builders (build_id, builder, workspace, unkeyed, parts, settings, seats, deadline_seconds,
+                 support, basis, verify_warm, host, secrets)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
         )
         .bind(build)
         .bind(self.name.as_str())
@@ -76,6 +128,11 @@ impl BuilderUse {
         .bind(settings.map(serde_json::to_vec).transpose()?)
         .bind(settings.and_then(|own| own.seats).map(|seats| i32::from(seats.get())))
         .bind(settings.map(|own| own.deadline.0.as_secs() as i32))
+        .bind(self.support.0)
+        .bind(self.basis.0)
+        .bind(self.verify_warm)
+        .bind(self.host.as_ref().map(serde_json::to_vec).transpose()?)
+        .bind(Vec::from_iter(settings.into_iter().flat_map(Builder::hidden_variables).map(String::as_str)))
         .execute(db)
         .await?;
         Ok(())

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use bundlefarm_model::{BuilderName, Digest, ProjectId, VerifyMode};
 use sqlx::{PgConnection, PgPool};
 
+use super::BuilderUse;
 use super::schedule::{Schedule, ScheduledAction, ScheduledRow};
 use crate::database::{BATCH_ROWS, bytea, column, ids_by_digest, look_up, signed};
 use crate::error::Result;
@@ -33,13 +34,15 @@ pub(super) async fn survey(
 ) -> Result<Survey> {
     let actions = async {
         let mut known = HashMap::with_capacity(schedule.actions.len());
+        let [bases, warm_bases] = BuilderUse::bases(&schedule.builders);
         for batch in column(&schedule.actions, |action| action.key).chunks(BATCH_ROWS) {
             let query = sqlx::query_as(look_up!(
-                concat!("key, id, run_id, ", is_verified!("a.id", "a.run_id")),
+                concat!("key, id, run_id, ", is_verified!("a.id", "a.run_id", "$3", "$4")),
                 "actions a",
                 "key"
             ));
-            let rows = query.bind(project.0).bind(bytea(batch)).fetch_all(pool).await?;
+            let query = query.bind(project.0).bind(bytea(batch)).bind(&bases).bind(&warm_bases);
+            let rows = query.fetch_all(pool).await?;
             known.extend(rows.into_iter().map(|(key, id, cached_run, is_verified)| {
                 (Digest(key), KnownAction { id, cached_run, is_verified })
             }));

@@ -1,9 +1,9 @@
 //! The farm's side of a submission, in which only what it lacks is sent.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use bundlefarm_model::{Digest, ProjectId, VerifyMode};
+use bundlefarm_model::{BuilderName, Digest, Host, ProjectId, VerifyMode};
 use bundlefarm_proto::v1::submit_request::Step as Said;
 use bundlefarm_proto::v1::submit_response::Step as Answer;
 use bundlefarm_proto::{DIGESTS_PER_PAGE, required, v1};
@@ -12,6 +12,7 @@ use prost::Message;
 use tokio::task::spawn_blocking;
 use tonic::Streaming;
 
+use super::builders::Machines;
 use super::planned::{Planned, Request};
 use super::schedule::Selection;
 use super::segments::{self, Origin};
@@ -22,6 +23,7 @@ use crate::error::{FarmError, Result};
 use crate::grpc::Outbox;
 use crate::labels::Labels;
 use crate::queue::{self, NewBuild};
+use crate::setups::Setups;
 use crate::{Farm, admission, database, sources};
 
 const MAX_SEGMENTS: usize = 500_000;
@@ -33,6 +35,13 @@ struct Conversation {
     answers: Outbox<v1::SubmitResponse>,
 }
 
+struct Opening {
+    options: v1::BuildOptions,
+    segment_digests: Vec<Digest>,
+    rules_json: Bytes,
+    hosts: BTreeMap<BuilderName, Host>,
+}
+
 pub(crate) async fn submit(
     farm: Arc<Farm>,
     caller: Caller,
@@ -40,7 +49,7 @@ pub(crate) async fn submit(
     answers: Outbox<v1::SubmitResponse>,
 ) -> Result<()> {
     let mut client = Conversation { requests, answers };
-    let (options, segment_digests, rules_json) = client.opening().await?;
+    let Opening { options, segment_digests, rules_json, hosts } = client.opening().await?;
     let verify = match options.verify.as_str() {
         "" => VerifyMode::default(),
         mode => mode.parse()?,
@@ -53,6 +62,7 @@ pub(crate) async fn submit(
         rules: Digest::of(&rules_json),
         accepts_commands: caller.is_owner,
         selection,
+        machines: Machines { hosts, setups: Setups::read(&farm.pool).await? },
     };
     let planned = client.plan(&farm, request, &segment_digests, rules_json.clone()).await?;
     let Planned { request, schedule, .. } = &*planned;
@@ -124,16 +134,20 @@ impl Conversation {
         self.answer(Answer::Over(v1::Over {})).await
     }
 
-    async fn opening(&mut self) -> Result<(v1::BuildOptions, Vec<Digest>, Bytes)> {
+    async fn opening(&mut self) -> Result<Opening> {
         let Said::Options(options) = self.next().await? else {
             return Err(FarmError::Protocol("options must come first"));
         };
-        let (mut digests, mut rules) = (Vec::new(), Vec::new());
+        let (mut digests, mut rules, mut hosts) = (Vec::new(), Vec::new(), BTreeMap::new());
         loop {
             match self.next().await? {
                 Said::SegmentDigests(page) => digests.extend(page.parse()?),
                 Said::Rules(piece) => rules.extend(piece),
-                Said::Over(_) => return Ok((options, digests, rules.into())),
+                Said::Hosts(json) => hosts = serde_json::from_slice(&json)?,
+                Said::Over(_) => {
+                    let (segment_digests, rules_json) = (digests, rules.into());
+                    return Ok(Opening { options, segment_digests, rules_json, hosts });
+                }
                 _ => return Err(FarmError::Protocol("expected segment digests or rules")),
             }
             within("segments", digests.len(), MAX_SEGMENTS)?;

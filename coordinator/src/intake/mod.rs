@@ -13,4 +13,4 @@ pub(crate) use builders::BuilderUse;
 pub(crate) use conversation::submit;
 pub(crate) use planned::Recent;
 pub(crate) use segments::send as send_snapshot;
-pub(crate) use stored::{Submitted, resubmit};
+pub(crate) use stored::{Submitted, adopt_stranded, resubmit};

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bundlefarm_model::{Digest, Graph, Platform, ProjectId, Rules};
 
-use super::builders;
+use super::builders::{self, Machines};
 use super::schedule::{Schedule, Selection};
 use super::segments::{self, Origin, Segment};
 use crate::error::Result;
@@ -24,6 +24,7 @@ pub(super) struct Request {
     pub rules: Digest,
     pub accepts_commands: bool,
     pub selection: Selection,
+    pub machines: Machines,
 }
 
 pub(super) struct Planned {
@@ -43,7 +44,7 @@ impl Planned {
     ) -> Result<Self> {
         let rules = read_rules(rules_json, request.accepts_commands)?;
         let (graph, segments) = segments::join(origins)?;
-        let schedule = Schedule::new(&graph, &rules, &request.selection)?;
+        let schedule = Schedule::new(&graph, &rules, &request.selection, &request.machines)?;
         Ok(Self { request, platform: rules.platform, graph, segments, schedule })
     }
 

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::BuilderUse;
+use super::builders::Machines;
 use crate::error::{FarmError, Result};
 
 /// Which of a plan's bundles a submitter wants.
@@ -123,8 +124,13 @@ impl Selection {
 
 impl Schedule {
     /// The plan is always that of the whole graph, so a bundle is the same in any selection.
-    pub(super) fn new(graph: &Graph, rules: &Rules, selection: &Selection) -> Result<Self> {
-        let plan = bundlefarm_plan::plan(graph, rules)?;
+    pub(super) fn new(
+        graph: &Graph,
+        rules: &Rules,
+        selection: &Selection,
+        machines: &Machines,
+    ) -> Result<Self> {
+        let mut plan = bundlefarm_plan::plan(graph, rules)?;
         let mut planned = bundlefarm_plan::actions(graph, rules, &plan)?;
         let mut work = BuilderWork::new(graph, rules, &plan)?;
         planned.append(&mut work.actions);
@@ -140,6 +146,7 @@ impl Schedule {
             .collect();
 
         planned.retain(|planned| planned.bundles.iter().any(|bundle| chosen[bundle.get()]));
+        plan.notes.extend(machines.key(&mut planned));
         let scheduled = |(action, planned): (usize, &PlannedAction)| {
             // One task makes all of these bundles, so each waits for what any of them needs.
             let outside = planned.bundles.iter().flat_map(|&bundle| {
@@ -169,7 +176,7 @@ impl Schedule {
         let mut rows: Vec<_> = rows.into_iter().flatten().collect();
         rows.sort_by_key(|(bundle, _)| *bundle);
         let rows = rows.into_iter().map(|(_, row)| row).collect();
-        let builders = BuilderUse::all(rules, &work, planned.iter());
+        let builders = BuilderUse::all(rules, machines, &work, planned.iter())?;
         if !selection.allow_lfs_pointers {
             refuse_lfs_pointers(graph, &plan, &builders)?;
         }

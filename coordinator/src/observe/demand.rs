@@ -33,8 +33,10 @@ pub(super) async fn demand(
     let offers = builder
         .map(|name| Builder { version, os, arch, platforms, ..Builder::default() }.offers(&name));
     let (ready, running): (i64, i64) = sqlx::query_as(
-        "SELECT count(*) FILTER (WHERE state = 'ready'), count(*) FILTER (WHERE state = 'running')
-         FROM tasks WHERE live AND coalesce(tools && $1, NOT by_builder)",
+        "SELECT coalesce(sum(tasks) FILTER (WHERE state = 'ready'), 0)::int8,
+             coalesce(sum(tasks) FILTER (WHERE state = 'running'), 0)::int8
+         FROM (SELECT tools, by_builder, state, count(*) AS tasks FROM tasks WHERE live GROUP BY 1, 2, 3) t
+         WHERE coalesce(without_setups(tools) && $1, NOT by_builder)",
     )
     .bind(offers)
     .fetch_one(&farm.pool)

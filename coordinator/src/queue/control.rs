@@ -27,15 +27,21 @@ pub(crate) async fn cancel(pool: &PgPool, build: BuildId) -> Result<bool> {
     Ok(changed)
 }
 
-/// Returns how many bundles will be rebuilt and compared.
+/// Returns how many bundles will be rebuilt and compared. These rebuilds are always cold.
 pub(crate) async fn verify(pool: &PgPool, build: BuildId, all: bool) -> Result<usize> {
     let mut change = Change::begin(pool, project_of(pool, build).await?).await?;
     crate::collect::refuse_collected(&mut change.db, build).await?;
     let actions: Vec<i64> = sqlx::query_scalar(concat!(
-        "UPDATE build_rows r SET verify = true, error = NULL
+        "WITH cold AS (UPDATE build_builders SET verify_warm = false WHERE build_id = $1)
+         UPDATE build_rows r SET verify = true, error = NULL
          WHERE build_id = $1 AND state IN ('waiting', 'ready', 'built') AND action_id IS NOT NULL
              AND ($2 OR error IS NOT NULL OR NOT ",
-        is_verified!("r.action_id", "r.run_id"),
+        is_verified!(
+            "r.action_id",
+            "r.run_id",
+            "ARRAY(SELECT basis FROM build_builders WHERE build_id = $1)",
+            "'{}'"
+        ),
         ") RETURNING action_id",
     ))
     .bind(build.0)

@@ -36,6 +36,14 @@ pub(crate) struct NewRow {
     pub waits_for: Vec<usize>,
 }
 
+/// What a build wants made.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    pub rows: &'a [NewRow],
+    pub builders: &'a [BuilderUse],
+    pub verify: VerifyMode,
+}
+
 struct Row<'a> {
     new: &'a NewRow,
     position: i32,
@@ -62,8 +70,8 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild<'_>) -> Result<BuildI
         return Ok(earlier);
     }
     let id: i64 = sqlx::query_scalar(
-        "INSERT INTO builds (project_id, platform, snapshot_id, rules_digest, partial, priority, notes, trace)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id",
+        "INSERT INTO builds (project_id, platform, snapshot_id, rules_digest, partial, priority, notes, trace, verify_mode)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id",
     )
     .bind(build.project.0)
     .bind(build.platform.as_str())
@@ -73,14 +81,54 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild<'_>) -> Result<BuildI
     .bind(build.priority)
     .bind(column(build.notes, |note| storable(note)))
     .bind(bundlefarm_proto::current_trace())
+    .bind(build.verify.to_string())
     .fetch_one(&mut *change.db)
     .await?;
     build.labels.attach(&mut change.db, BuildId(id)).await?;
+    let rows = Rows { rows: &build.rows, builders: build.builders, verify: build.verify };
+    add_rows(&mut change, id, rows).await?;
+    change.commit().await?;
+    Ok(BuildId(id))
+}
 
-    for builder in build.builders {
-        builder.record(&mut change.db, build.project, id).await?;
+/// Puts other rows in the place of a running build's.
+pub(crate) async fn start_over(
+    pool: &PgPool,
+    project: ProjectId,
+    BuildId(id): BuildId,
+    rows: Rows<'_>,
+    notes: &[String],
+) -> Result<()> {
+    let mut change = Change::begin(pool, project).await?;
+    let noted = sqlx::query(
+        "UPDATE builds SET notes = notes || ARRAY(SELECT note FROM unnest($2::text[]) note WHERE note <> ALL(notes))
+         WHERE id = $1 AND state = 'running'",
+    );
+    let noted = noted.bind(id).bind(column(notes, |note| storable(note)));
+    if noted.execute(&mut *change.db).await?.rows_affected() == 0 {
+        return Ok(());
     }
-    let mut rows = against_cache(&mut change, &build).await?;
+    let old = sqlx::query_as(
+        "WITH builders AS (DELETE FROM build_builders WHERE build_id = $1)
+         DELETE FROM build_rows WHERE build_id = $1 RETURNING action_id, state = 'built' AND NOT cached",
+    );
+    let old: Vec<(i64, bool)> = old.bind(id).fetch_all(&mut *change.db).await?;
+    change.actions.extend(old.iter().map(|row| row.0));
+    add_rows(&mut change, id, rows).await?;
+    // What it has built itself is no cache hit.
+    sqlx::query("UPDATE build_rows SET cached = false WHERE build_id = $1 AND action_id = ANY($2)")
+        .bind(id)
+        .bind(Vec::from_iter(old.iter().filter(|row| row.1).map(|row| row.0)))
+        .execute(&mut *change.db)
+        .await?;
+    change.commit().await
+}
+
+async fn add_rows(change: &mut Change, id: i64, build: Rows<'_>) -> Result<()> {
+    for builder in build.builders {
+        builder.record(&mut change.db, change.project, id).await?;
+    }
+    let mut rows = against_cache(change, build).await?;
     if let VerifyMode::Sample(percent) = build.verify {
         sample(&mut rows, percent, BuildId(id));
     }
@@ -109,8 +157,7 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild<'_>) -> Result<BuildI
     let live = rows.iter().filter(|row| row.cached_run.is_none() || row.verify);
     change.actions.extend(live.map(|row| row.new.action));
     change.builds.insert(id);
-    change.commit().await?;
-    Ok(BuildId(id))
+    Ok(())
 }
 
 /// Each build draws other actions, so that over time all are checked.
@@ -122,15 +169,16 @@ fn sample(rows: &mut [Row<'_>], percent: u8, build: BuildId) {
     rows.iter_mut().for_each(|row| row.verify = Some(lot(row.new.action)) <= last);
 }
 
-async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild<'_>) -> Result<Vec<Row<'a>>> {
+async fn against_cache<'a>(change: &mut Change, build: Rows<'a>) -> Result<Vec<Row<'a>>> {
     // Asked again under the lock, since a worker may have been revoked during the upload.
     let cached = sqlx::query_as(concat!(
         "SELECT id, run_id, ",
-        is_verified!("a.id", "a.run_id"),
+        is_verified!("a.id", "a.run_id", "$2", "$3"),
         " FROM actions a WHERE id = ANY($1) AND run_id IS NOT NULL"
     ));
-    let cached: Vec<(i64, i64, bool)> =
-        cached.bind(column(&build.rows, |row| row.action)).fetch_all(&mut *change.db).await?;
+    let [bases, warm_bases] = BuilderUse::bases(build.builders);
+    let cached = cached.bind(column(build.rows, |row| row.action)).bind(bases).bind(warm_bases);
+    let cached: Vec<(i64, i64, bool)> = cached.fetch_all(&mut *change.db).await?;
     let cached: HashMap<_, _> =
         cached.into_iter().map(|(action, run, is_verified)| (action, (run, is_verified))).collect();
 
@@ -151,7 +199,7 @@ async fn against_cache<'a>(change: &mut Change, build: &'a NewBuild<'_>) -> Resu
             dependants: Vec::new(),
         }
     };
-    let mut rows: Vec<Row> = (0..).zip(&build.rows).map(row).collect();
+    let mut rows: Vec<Row> = (0..).zip(build.rows).map(row).collect();
     let mut users_first: Vec<_> = build.rows.iter().enumerate().collect();
     users_first.sort_by_key(|(_, new)| std::cmp::Reverse(new.level));
     for (position, new) in users_first {

@@ -24,21 +24,38 @@ pub(crate) async fn first_runs(
     pool: &PgPool,
     request: &v1::GetFirstRunsRequest,
 ) -> Result<Vec<v1::FirstRun>> {
-    let runs: Vec<(i64, bool, Vec<Vec<u8>>)> = sqlx::query_as(
+    type Row = (i64, bool, Option<bool>, Option<bool>, Vec<Vec<u8>>);
+    let runs: Vec<Row> = sqlx::query_as(
         "SELECT t.id, EXISTS (
                  SELECT FROM runs r JOIN explanations e ON e.run_id = r.id
-                 WHERE r.action_id = t.action_id AND r.revoked_at IS NULL AND e.variation IS NOT NULL),
+                 WHERE r.action_id = t.action_id AND r.revoked_at IS NULL AND e.variation IS NOT NULL AND NOT e.stale),
+             t.by_builder AND NOT made.cold AND checks.bases IS NULL,
+             own.basis <> made.basis AND own.basis <> ALL(coalesce(checks.bases, '{}')),
              ARRAY(SELECT body FROM actions WHERE t.id = $3 AND id = ANY((
-                 SELECT actions FROM launches WHERE id = (SELECT launch_id FROM runs WHERE id = t.first_run_id))::int8[]))
-         FROM tasks t WHERE t.id = ANY($2) AND t.project_id = $1 AND t.first_run_id IS NOT NULL ORDER BY t.id",
+                 SELECT actions FROM launches WHERE id = made.launch_id)::int8[]))
+         FROM tasks t JOIN runs made ON made.id = t.first_run_id
+         LEFT JOIN LATERAL (
+             SELECT basis FROM launches l JOIN build_builders USING (build_id, builder) WHERE l.id = t.launch_id OFFSET 0) own ON true,
+         -- Of the cold rebuilds that did not show it to be stale.
+         LATERAL (
+             SELECT array_agg(basis) AS bases FROM runs
+             WHERE action_id = t.action_id AND checked_run_id = made.id AND cold AND revoked_at IS NULL
+                 AND NOT outdates AND NOT made.stale) checks
+         WHERE t.id = ANY($2) AND t.project_id = $1 ORDER BY t.id",
     )
     .bind(request.project_id)
     .bind(&request.tasks)
     .bind(request.company_of)
     .fetch_all(pool)
     .await?;
-    let run =
-        |(task, explained, company)| v1::FirstRun { task, explained, company, outputs: vec![] };
+    let run = |(task, explained, was_warm, had_other_support, company): Row| v1::FirstRun {
+        task,
+        explained,
+        was_warm: was_warm == Some(true),
+        had_other_support: had_other_support == Some(true),
+        company,
+        outputs: vec![],
+    };
     let mut runs: Vec<_> = runs.into_iter().map(run).collect();
     let outputs: Vec<FirstOutput> = sqlx::query_as(
         "SELECT t.id AS task, o.slot, o.file, o.found_bundle, o.digest, o.size, o.object
@@ -86,12 +103,12 @@ pub(super) async fn record(
             explanation.variation.as_deref().map(str::parse::<Variation>).transpose()?;
         blames_a_worker |= variation == Some(Variation::Worker);
         sqlx::query(
-            "INSERT INTO explanations (run_id, slot, file, diff, variation, finding)
-             SELECT $1, $2, $3, $4, coalesce($5, known.variation), coalesce($6, known.finding)
+            "INSERT INTO explanations (run_id, slot, file, diff, variation, finding, stale)
+             SELECT $1, $2, $3, $4, coalesce($5, known.variation), coalesce($6, known.finding), $7
              FROM (VALUES (1)) one LEFT JOIN LATERAL (
                  SELECT e.variation, e.finding FROM runs r JOIN explanations e ON e.run_id = r.id
                  WHERE r.action_id = (SELECT action_id FROM runs WHERE id = $1) AND r.revoked_at IS NULL
-                     AND e.slot = $2 AND e.file = $3
+                     AND e.slot = $2 AND e.file = $3 AND NOT e.stale
                  ORDER BY r.id LIMIT 1) known ON true
              ON CONFLICT DO NOTHING",
         )
@@ -101,6 +118,7 @@ pub(super) async fn record(
         .bind(diff.map(sqlx::types::Json))
         .bind(variation.map(Variation::as_str))
         .bind(explanation.finding.as_deref().map(storable))
+        .bind(explanation.stale)
         .execute(&mut *change.db)
         .await?;
     }

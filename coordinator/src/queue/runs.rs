@@ -9,7 +9,7 @@ use prost::Message;
 use sqlx::FromRow;
 
 use super::change::Change;
-use super::explain;
+use super::{explain, shards};
 use crate::database::{column, signed, storable};
 use crate::error::{FarmError, Result};
 
@@ -19,6 +19,7 @@ struct Run {
     action_id: i64,
     is_build: bool,
     is_third_opinion: bool,
+    by_builder: bool,
     bundles: i32,
 }
 
@@ -29,9 +30,13 @@ pub(super) async fn succeed(
     let runs: Vec<Run> = sqlx::query_as(
         "WITH done AS (UPDATE tasks SET state = 'done' WHERE id = ANY($1) RETURNING *),
          recorded AS (
-             INSERT INTO runs (id, action_id, started_at, kind, worker, launch_id)
-             SELECT id, action_id, started_at, kind, worker, launch_id FROM done)
-         SELECT id, action_id, kind = 'build' AS is_build, disputed_run_id IS NOT NULL AS is_third_opinion,
+             INSERT INTO runs (id, action_id, started_at, kind, worker, launch_id, basis, cold, checked_run_id)
+             SELECT id, action_id, started_at, kind, worker, launch_id, launch.basis, launch.cold IS TRUE,
+                 CASE WHEN by_builder AND kind = 'verify' THEN first_run_id END
+             FROM done LEFT JOIN LATERAL (
+                 SELECT basis, cold FROM launches l JOIN build_builders USING (build_id, builder)
+                 WHERE by_builder AND l.id = done.launch_id OFFSET 0) launch ON true)
+         SELECT id, action_id, by_builder, kind = 'build' AS is_build, disputed_run_id IS NOT NULL AS is_third_opinion,
              (SELECT bundles FROM actions WHERE id = action_id)
          FROM done ORDER BY action_id",
     )
@@ -41,14 +46,24 @@ pub(super) async fn succeed(
     store_outputs(change, &runs, done).await?;
 
     let (builds, verifications): (Vec<_>, Vec<_>) = runs.into_iter().partition(|run| run.is_build);
-    let mut verified = Vec::new();
+    let (mut verified, mut launched, mut stale) = (Vec::new(), Vec::new(), Vec::new());
     for run in verifications {
-        let is_disputed = explain::record(change, run.id, &done[&run.id].explanations).await?;
+        let explanations = &done[&run.id].explanations;
+        let is_disputed = explain::record(change, run.id, explanations).await?;
         if run.is_third_opinion {
             explain::settle_dispute(change, run.id).await?;
         }
-        verified.extend((!is_disputed).then_some(run.action_id));
+        match (is_disputed, run.by_builder) {
+            (true, _) => {}
+            (false, false) => verified.push(run.action_id),
+            (false, true) => {
+                launched.push(run.id);
+                stale.extend(explanations.iter().find(|it| it.stale).map(|it| (run.id, it)));
+            }
+        }
     }
+    shards::replace_stale(change, &stale).await?;
+    shards::verified(change, &launched).await?;
     // Verifications first: a row that is built in this very change is owed one of its own.
     if !verified.is_empty() {
         change.verified(&verified).await?;

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Arch, AssetPath, Builder, BuilderName, BundleName, Digest, Entry, Folder, Os, Platform,
+    Arch, AssetPath, Builder, BuilderName, BundleName, Digest, Entry, Folder, Os, Platform, Setup,
     is_default,
 };
 
@@ -26,6 +26,12 @@ pub struct BuildSpec {
     /// The project's own, on a local farm. Else the worker's is run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub command: Vec<String>,
+    /// With that command, the values of `env`. See [`crate::Host::env`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, Option<String>>,
+    /// Without one, the command and values of the workers that may take it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub setup: Option<Setup>,
     /// The submitter's word for the files that are laid out but not keyed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fingerprint: Option<String>,
@@ -105,7 +111,11 @@ impl BuildSpec {
             return vec![format!("{PROJECT_COMMAND}{machine}")];
         }
         let tool = |platform| tool(&self.builder, &self.version, platform) + &machine;
-        vec![tool(self.platform.as_str()), tool(ANY_PLATFORM)]
+        let tools = [tool(self.platform.as_str()), tool(ANY_PLATFORM)];
+        match &self.setup {
+            Some(setup) => tools.map(|tool| setup.narrow(&tool)).into(),
+            None => tools.into(),
+        }
     }
 
     /// The parts that it names itself.
@@ -126,6 +136,31 @@ impl Builder {
     /// What the local farm's workers offer.
     pub fn project_command_offers() -> Vec<String> {
         on_this_machine(PROJECT_COMMAND, None, None)
+    }
+}
+
+/// A builder's offer in its longest form, which names the machine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FullOffer<'a> {
+    /// Such as `builder unity "6000.0"`.
+    pub builder: &'a str,
+    pub machine: &'a str,
+    /// `None` for any.
+    pub platform: Option<&'a str>,
+}
+
+impl<'a> FullOffer<'a> {
+    pub fn parse(tool: &'a str) -> Option<Self> {
+        let (builder, rest) = tool.rsplit_once(" for ")?;
+        let (platform, machine) = rest.split_once(" on ")?;
+        let platform = (platform != ANY_PLATFORM).then_some(platform);
+        machine.contains(" on ").then_some(Self { builder, machine, platform })
+    }
+
+    /// Whether one build could go to either, whatever it asks of the machine.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        (self.builder, self.machine) == (other.builder, other.machine)
+            && self.platform.zip(other.platform).is_none_or(|(own, other)| own == other)
     }
 }
 

@@ -1,9 +1,12 @@
 //! `[builder.NAME]`: an engine's own command, in a project's or a worker's configuration.
 
+mod host;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+pub use host::{Host, Setup};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::names::{check_word, checked_string};
@@ -32,8 +35,8 @@ pub struct Builder {
     pub inputs: Vec<Glob>,
     /// Patterns of files that are [laid out but not keyed](builders.md#support-files).
     pub support: Vec<Glob>,
-    /// `inputs` (the default), or `project` for every file, so that an engine does not evict its
-    /// import cache. Not keyed.
+    /// `inputs` (the default), or `project` to lay out every file for first builds, so that an
+    /// engine does not evict its import cache. A verification still sees only keyed files.
     pub lay_out: LayOut,
     /// A table that is keyed, and passed on in the job.
     pub options: BTreeMap<String, serde_json::Value>,
@@ -42,13 +45,23 @@ pub struct Builder {
     /// The folder in which a [whole-project builder](builders.md#whole-project-builders) leaves its
     /// bundles. Keyed.
     pub outputs: Option<Folder>,
+    /// With `true`, verifications keep their `keep` folders too. A
+    /// [warm match](verification.md#warm-rebuilds) leaves a bundle unverified.
+    #[serde(skip_serializing_if = "is_default")]
+    pub verify_warm: bool,
 
-    /// Folders that survive between launches.
+    /// Folders that survive between first builds.
     pub keep: Vec<Folder>,
-    /// Folders inside those that are wiped before each verification.
+    /// Folders inside those that are wiped before each warm verification.
     pub output_caches: Vec<Folder>,
-    /// Variables that pass from the worker's environment, besides `PATH` and `HOME`.
+    /// [Variables](builders.md#the-environment) that the command gets. Their values are keyed.
     pub env: Vec<String>,
+    /// Variables such as a licence. Their values are never keyed, stored or logged.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secrets: Vec<String>,
+    /// With `true`, verifications get the user's home folder instead of an empty one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub share_home: bool,
     /// For one launch, such as `"90m"`; 4 hours by default. The whole process group is then killed.
     #[serde(skip_serializing_if = "is_default")]
     pub deadline: Deadline,
@@ -142,6 +155,42 @@ impl<'de> Deserialize<'de> for Deadline {
     }
 }
 
+impl Builder {
+    /// The command's arguments and the words in them, any of which may name a script.
+    pub fn command_words(&self) -> impl Iterator<Item = &str> {
+        const BREAKS: [char; 12] = [' ', '\t', '\n', '"', '\'', ';', '=', '&', '|', '<', '(', ')'];
+        self.command.iter().flat_map(|argument| argument.split(BREAKS).chain([argument.as_str()]))
+    }
+
+    /// The variables whose values are never stored or logged: `secrets`, and those of `env` that
+    /// are named like one.
+    pub fn hidden_variables(&self) -> impl Iterator<Item = &String> {
+        self.secrets.iter().chain(self.env.iter().filter(|name| host::looks_secret(name)))
+    }
+
+    fn check_variables(&self, name: &BuilderName) -> Result<(), ConfigFault> {
+        for (key, list) in [("env", &self.env), ("secrets", &self.secrets)] {
+            for variable in list {
+                // Only the name is shown, since what follows it may be a secret.
+                let problem = match variable.split_once(['=', '\0']) {
+                    Some((variable, _)) => {
+                        format!("`{key}` lists names only; set {variable} in the environment")
+                    }
+                    None if variable.is_empty() || variable.starts_with('$') => {
+                        format!("{variable:?} is not a variable's name")
+                    }
+                    None if key == "secrets" && self.env.contains(variable) => {
+                        format!("{variable} is in both `env` and `secrets`")
+                    }
+                    None => continue,
+                };
+                return Err(ConfigFault::at(&[&"builder", name, &key], problem));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Config {
     /// The builder that takes the place of the plan, if there is one.
     pub fn whole_project_builder(&self) -> Option<(&BuilderName, &Builder)> {
@@ -156,6 +205,7 @@ impl Config {
     }
 
     pub(crate) fn check_builders(&self) -> Result<(), ConfigFault> {
+        self.builders.iter().try_for_each(|(name, builder)| builder.check_variables(name))?;
         let mut takers = (self.builders.iter())
             .filter(|(_, builder)| builder.default || builder.outputs.is_some());
         if let (Some((first, _)), Some((second, _))) = (takers.next(), takers.next()) {
@@ -217,6 +267,9 @@ mod tests {
             ("[builder.b]\nkeep = ['../up']".into(), "line 2: path \"../up\""),
             ("[builder.b]\nkeep = ['C:\\x']".into(), "line 2: \"C:/x\" must name one folder"),
             ("[builder.b]\ndeadline = 'soon'".into(), "line 2: a deadline is"),
+            ("[builder.b]\nenv = ['A=1']".into(), "line 2: `env` lists names only; set A in"),
+            ("[builder.b]\nsecrets = ['$A']".into(), "line 2: \"$A\" is not a variable's name"),
+            ("[builder.b]\nenv = ['A']\nsecrets = ['A']".into(), "line 3: A is in both"),
             ("[builder.b]\nseats = 0".into(), "line 2: invalid value"),
             ("[builder.b]\ncommand = 'sh build.sh'".into(), "line 2: invalid type"),
         ] {

@@ -56,7 +56,10 @@ word_enum!(
     Umask = "umask",
     FileOrder = "file-order",
     Company = "company",
+    Home = "home",
     KeptFolders = "kept-folders",
+    UnkeyedFiles = "unkeyed-files",
+    Support = "support",
     Worker = "worker",
 });
 
@@ -73,6 +76,14 @@ impl Variation {
             Self::FileOrder => "directory order, the order in which its files were created",
             Self::Company => "its batch company, the other bundles in the same launch",
             Self::KeptFolders => "the import cache or whatever else is in the kept folders",
+            Self::Home => {
+                "the user's home or temporary folder; move what it reads there into the project, \
+                 or set `share_home`"
+            }
+            Self::UnkeyedFiles => {
+                "files that are not keyed, which `lay_out = \"project\"` shows it; add them to `inputs`"
+            }
+            Self::Support => "the support files, `PATH` or a program that the command names",
             Self::Worker => "the worker",
         }
     }

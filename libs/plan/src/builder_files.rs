@@ -15,17 +15,18 @@ pub(crate) struct FileRule<'a> {
     prefixes: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// From the weakest claim on a file to the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum FileUse {
-    Keyed,
+    /// Only there to keep an import cache whole. A cold verification goes without.
     Unkeyed,
+    Support,
+    Keyed,
 }
 
 impl<'a> FileRule<'a> {
     pub fn new(builder: &'a Builder) -> Result<Self, PlanError> {
-        let words = builder.command.iter().flat_map(|argument| {
-            argument.split([' ', '\n', '"', '\'', ';', '=']).chain([argument.as_str()])
-        });
+        let words = builder.command_words();
         let arguments =
             words.map(|word| word.replace('\\', "/").trim_start_matches("./").to_owned());
         let arguments = arguments.collect();
@@ -58,7 +59,7 @@ impl<'a> FileRule<'a> {
         } else if self.arguments.iter().any(|argument| argument == path) {
             Some(FileUse::Keyed)
         } else if !self.support.matches(path).is_empty() {
-            Some(FileUse::Unkeyed)
+            Some(FileUse::Support)
         } else if self.builder.outputs.is_some() || !self.inputs.matches(path).is_empty() {
             Some(FileUse::Keyed)
         } else {

@@ -16,9 +16,16 @@ use crate::output::entry;
 #[derive(Default)]
 pub struct BuilderWork {
     pub actions: Vec<PlannedAction>,
-    /// For each builder, the part with the files that are laid out but not keyed.
-    pub unkeyed: BTreeMap<BuilderName, Digest>,
+    pub unkeyed: BTreeMap<BuilderName, UnkeyedParts>,
     parts: HashMap<Digest, EncodedPart>,
+}
+
+/// A builder's files that are laid out but not keyed.
+#[derive(Clone, Copy)]
+pub struct UnkeyedParts {
+    pub all: Digest,
+    /// Those of them that a cold verification sees.
+    pub support: Digest,
 }
 
 pub struct EncodedPart {
@@ -130,20 +137,26 @@ impl BuilderWork {
             (false, None) => return Err(PlanError::NoFingerprint(name.clone())),
             (false, given) => given.clone(),
         };
-        let (rule, mut keyed, mut unkeyed) = (FileRule::new(builder)?, Vec::new(), Vec::new());
+        let rule = FileRule::new(builder)?;
+        let (mut keyed, mut support, mut unkeyed) = (Vec::new(), Vec::new(), Vec::new());
         for asset in graph.assets() {
             // A sidecar goes with its asset, unless a pattern names it alone.
             let own = rule.use_of(asset.path.as_str());
             for file in authored(asset) {
                 let named = (file.path != asset.path).then(|| rule.use_of(file.path.as_str()));
-                match (own, named.flatten()) {
-                    (Some(FileUse::Keyed), _) | (_, Some(FileUse::Keyed)) => keyed.push(file),
-                    (None, None) => {}
-                    _ => unkeyed.push(file),
+                match own.max(named.flatten()) {
+                    Some(FileUse::Keyed) => keyed.push(file),
+                    Some(FileUse::Support) => support.push(file),
+                    Some(FileUse::Unkeyed) => unkeyed.push(file),
+                    None => {}
                 }
             }
         }
-        let unkeyed = self.add_files(with_folder_sidecars(graph, unkeyed.into_iter()))?;
+        unkeyed.extend(&support);
+        let unkeyed = UnkeyedParts {
+            all: self.add_files(with_folder_sidecars(graph, unkeyed.into_iter()))?,
+            support: self.add_files(with_folder_sidecars(graph, support.into_iter()))?,
+        };
         self.unkeyed.insert(name.clone(), unkeyed);
         Ok(BuildSpec {
             builder: name.clone(),
@@ -153,6 +166,9 @@ impl BuilderWork {
             platform: rules.platform.clone(),
             options: builder.options.clone(),
             command: builder.command.clone(),
+            // The farm knows these, and the project does not.
+            env: BTreeMap::new(),
+            setup: None,
             fingerprint,
             outputs: builder.outputs.clone(),
             inputs: self.add_files(with_folder_sidecars(graph, keyed.into_iter()))?,

@@ -7,12 +7,13 @@ use bundlefarm_model::{TaskKind, Variation};
 pub(super) struct Conditions(Vec<Variation>);
 
 impl Conditions {
-    pub const VARIED: [Variation; 6] = [
+    pub const VARIED: [Variation; 7] = [
         Variation::Folder,
         Variation::TimeZone,
         Variation::Locale,
         Variation::Umask,
         Variation::FileOrder,
+        Variation::Home,
         Variation::Company,
     ];
 
@@ -47,6 +48,11 @@ impl Conditions {
 
     pub fn reverses_files(&self) -> bool {
         self.0.contains(&Variation::FileOrder)
+    }
+
+    /// A cache in the home or temporary folder would agree with itself as a kept one does.
+    pub fn hides_home(&self) -> bool {
+        self.0.contains(&Variation::Home)
     }
 
     pub fn reverses_bundles(&self) -> bool {

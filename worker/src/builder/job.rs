@@ -1,6 +1,6 @@
 //! From actions to what a builder is given: its files and its job description.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use bundlefarm_model::{BuildSpec, BundleName, Digest, JobBundle, Part, Platform, ProjectId};
@@ -49,8 +49,6 @@ impl Parts {
 pub(super) struct Job<'a> {
     specs: &'a [&'a BuildSpec],
     pub files: Files<'a>,
-    /// Those of `files` that the actions name.
-    pub keyed: HashSet<&'a str>,
     /// To be written or not.
     pub bundles: BTreeMap<&'a BundleName, &'a JobBundle>,
 }
@@ -77,15 +75,15 @@ pub(super) fn report_file(job_folder: &Path) -> PathBuf {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(specs: &'a [&'a BuildSpec], parts: &'a Parts, unkeyed: Digest) -> Self {
+    pub fn new(specs: &'a [&'a BuildSpec], parts: &'a Parts, unkeyed: Option<Digest>) -> Self {
         let named = parts.closure(specs.iter().flat_map(|spec| spec.parts()));
         let files = |parts: &[&'a Part]| -> Files<'a> {
             parts.iter().flat_map(|part| &part.files).map(|it| (it.path.as_str(), it)).collect()
         };
-        let (keyed, mut all) = (files(&named), files(&parts.closure([unkeyed].into_iter())));
+        let (keyed, mut all) = (files(&named), files(&parts.closure(unkeyed.into_iter())));
         all.extend(&keyed);
         let bundles = named.iter().flat_map(|part| &part.bundles).map(|it| (&it.name, it));
-        Self { specs, files: all, keyed: keyed.into_keys().collect(), bundles: bundles.collect() }
+        Self { specs, files: all, bundles: bundles.collect() }
     }
 
     pub fn describe(&self, job_folder: &Path, reversed: bool) -> serde_json::Result<Vec<u8>> {

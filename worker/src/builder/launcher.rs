@@ -4,11 +4,12 @@ use std::fmt::Write;
 use std::path::Path;
 
 use bundlefarm_formats::Sources;
-use bundlefarm_model::{BuildSpec, Builder, Digest, Entry, ProjectId, TaskKind};
+use bundlefarm_model::{BuildSpec, Digest, Entry, ProjectId, TaskKind};
 use bundlefarm_proto::required;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+use super::Program;
 use super::collect::{Made, collect};
 use super::conditions::Conditions;
 use super::job::{Job, Parts};
@@ -22,22 +23,30 @@ use crate::feed::Feed;
 pub(super) struct Launcher<'a> {
     pub worker: &'a Worker,
     pub project: ProjectId,
-    pub builder: Builder,
+    pub program: Program,
     pub kind: TaskKind,
     pub workspace: Workspace,
-    pub unkeyed: Digest,
+    /// The part with all the files that are laid out but not keyed.
+    pub unkeyed: Option<Digest>,
+    /// The part with the support files among those.
+    pub support: Option<Digest>,
     pub parts: Parts,
     pub stop: CancellationToken,
     pub log: &'a mut String,
 }
 
-/// How much of what the workspace holds may be used again.
+/// What a launch finds besides its keyed files and the support files.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reuse {
-    All,
-    /// The job's own files are created anew, so that their order and mode are the conditions'.
-    Caches,
-    Nothing,
+pub(super) struct Start {
+    /// What earlier launches left in the kept folders.
+    pub kept_folders: bool,
+    /// The rest of the project, under `lay_out = "project"`.
+    pub unkeyed_files: bool,
+}
+
+impl Start {
+    pub const COLD: Self = Self { kept_folders: false, unkeyed_files: false };
+    pub const WARM: Self = Self { kept_folders: true, unkeyed_files: true };
 }
 
 pub(super) struct Launched {
@@ -51,26 +60,49 @@ impl Launcher<'_> {
         let _ = writeln!(self.log, "[bundlefarm] {line}");
     }
 
+    /// Adds to a builder's failure what a verification lacked that its first build had.
+    pub fn with_hint(&self, error: TaskError, start: Start) -> TaskError {
+        let mut hints = Vec::new();
+        if !start.unkeyed_files && self.unkeyed != self.support {
+            hints.push("sees only keyed files, so add what it needs to `inputs`");
+        }
+        if self.kind == TaskKind::Verify && !self.program.builder.share_home {
+            hints.push("has an empty home folder unless `share_home` is set");
+        }
+        let hinted = |text: String| format!("{text} (a verification {})", hints.join("; it "));
+        match error {
+            _ if hints.is_empty() => error,
+            TaskError::BadOutput(fault) => TaskError::BadOutput(hinted(fault)),
+            TaskError::BuilderFailed { status, last_line } => {
+                TaskError::BuilderFailed { status, last_line: hinted(last_line) }
+            }
+            other => other,
+        }
+    }
+
     /// An error means that the command was not started.
     pub fn launch(
         &mut self,
         specs: &[&BuildSpec],
         conditions: &Conditions,
-        reuse: Reuse,
+        start: Start,
     ) -> Result<Launched, TaskError> {
-        let roots = specs.iter().flat_map(|spec| spec.parts()).chain([self.unkeyed]).collect();
+        let Program { builder, secrets, .. } = &self.program;
+        let unkeyed = if start.unkeyed_files { self.unkeyed } else { self.support };
+        let roots = specs.iter().flat_map(|spec| spec.parts()).chain(unkeyed).collect();
         Handle::current().block_on(self.parts.fetch(&self.worker.session, self.project, roots))?;
-        let job = Job::new(specs, &self.parts, self.unkeyed);
+        let job = Job::new(specs, &self.parts, unkeyed);
+        if !start.kept_folders {
+            self.workspace.empty()?;
+        }
         let (project, job_folder) = self.workspace.prepare(conditions.folder())?;
 
-        let caches = self.builder.output_caches.iter().filter(|_| self.kind == TaskKind::Verify);
+        let caches = builder.output_caches.iter().filter(|_| self.kind == TaskKind::Verify);
         for folder in caches.chain(specs.iter().filter_map(|spec| spec.outputs.as_ref())) {
             remove(&locate(&project, &folder.0))?;
         }
-        let keep = if reuse == Reuse::Nothing { &[][..] } else { &self.builder.keep };
         let mut layout = Layout::load(&self.workspace);
-        let is_reusable = |path: &str| reuse == Reuse::All || !job.keyed.contains(path);
-        let missing = layout.prune(&project, &job.files, keep, is_reusable)?;
+        let missing = layout.prune(&project, &job.files, &builder.keep)?;
         let (count, all) = (missing.len(), job.files.len());
         let written = self.write(&mut layout, &project, missing, conditions);
         layout.save()?;
@@ -80,17 +112,24 @@ impl Launcher<'_> {
         let job_file = job_folder.join("job.json");
         fs_err::write(&job_file, job.describe(&job_folder, conditions.reverses_bundles())?)?;
         let (ending, log) =
-            process::run(&self.builder, conditions, &project, &job_file, platform, &self.stop)?;
+            process::run(&self.program, conditions, &project, &job_file, platform, &self.stop)?;
         let made = match ending {
             Ending::Exited(status) if status.success() => {
-                self.workspace.mark_warm()?;
-                collect(&job, specs, &project, &job_folder)
+                if start.unkeyed_files {
+                    self.workspace.mark_warm()?;
+                }
+                let masked = |error| match error {
+                    TaskError::BadOutput(fault) => TaskError::BadOutput(secrets.mask(&fault)),
+                    other => other,
+                };
+                let made = collect(&job, specs, &project, &job_folder).map_err(masked);
+                made.map(|made| made.into_iter().map(|one| one.map_err(masked)).collect())
             }
             Ending::Exited(status) => Err(match status.code() {
-                Some(code) if self.builder.try_later.contains(&code) => TaskError::TryLater(code),
+                Some(code) if builder.try_later.contains(&code) => TaskError::TryLater(code),
                 _ => TaskError::BuilderFailed { status, last_line: last_line(&log) },
             }),
-            Ending::Overdue => Err(TaskError::Overdue(self.builder.deadline)),
+            Ending::Overdue => Err(TaskError::Overdue(builder.deadline)),
             Ending::Stopped => Err(TaskError::Ended),
         };
         let end = if log.is_empty() || log.ends_with('\n') { "" } else { "\n" };

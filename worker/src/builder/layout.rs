@@ -65,14 +65,13 @@ impl Layout {
         project: &Path,
         wanted: &Files<'a>,
         keep: &[Folder],
-        is_reusable: impl Fn(&str) -> bool,
     ) -> io::Result<Vec<&'a Entry>> {
         let mut intact = HashMap::new();
         for (path, (digest, stamp)) in self.files.drain() {
             let location = locate(project, &AssetPath::new(&path).map_err(io::Error::other)?);
             let is_wanted = wanted.get(path.as_str()).is_some_and(|entry| entry.digest == digest);
             let found = location.symlink_metadata().and_then(|found| Stamp::of(&found));
-            if is_wanted && is_reusable(&path) && found.is_ok_and(|found| found == stamp) {
+            if is_wanted && found.is_ok_and(|found| found == stamp) {
                 intact.insert(path, (digest, stamp));
             } else if keep.iter().any(|folder| folder.holds(&path)) {
                 remove(&location)?;

@@ -1,18 +1,18 @@
 //! A builder's shard, from its tasks to their results.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bundlefarm_model::{Action, BuildSpec, Digest, LaunchOutcome, ProjectId, TaskKind};
+use bundlefarm_model::{Action, BuildSpec, Digest, LaunchOutcome, ProjectId, TaskKind, Variation};
 use bundlefarm_proto::{Malformed, required, v1};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::collect::Made;
 use super::conditions::Conditions;
-use super::diagnose::{Suspect, diagnose};
-use super::launcher::{Launcher, Reuse};
+use super::diagnose::{Finding, Suspect, diagnose};
+use super::launcher::{Launcher, Start};
 use crate::error::TaskError;
 use crate::output::{Durable, store_output};
 use crate::session::HeldTask;
@@ -76,10 +76,12 @@ fn build(
     let specs = actions.map(|action| decode(action)).collect::<Result<Vec<_>, _>>()?;
     let specs: Vec<&BuildSpec> = specs.iter().collect();
     let kind = required(tasks.first(), "task")?.task.kind.parse().map_err(Malformed::from)?;
+    let part = |digest: &[u8]| Digest::try_from(digest).map_err(Malformed::from);
     let mut launcher = Launcher {
-        builder: worker.options.builders.for_spec(specs[0], launch)?,
+        program: worker.options.builders.for_spec(specs[0], launch)?,
         workspace: worker.workspaces.open(&launch.workspace, kind)?,
-        unkeyed: Digest::try_from(launch.unkeyed.as_slice()).map_err(Malformed::from)?,
+        unkeyed: Some(part(&launch.unkeyed)?),
+        support: launch.support.as_deref().map(part).transpose()?,
         parts: Default::default(),
         log: &mut report.log,
         worker,
@@ -87,21 +89,80 @@ fn build(
         kind,
         stop,
     };
-    report.warm = launcher.workspace.is_warm();
-    let launched = launcher.launch(&specs, &Conditions::of(kind), Reuse::All)?;
-    *launcher.log += &launched.printed;
-    let made = launched.made?;
+    if launcher.workspace.catch_up(launch.generation)? {
+        launcher.note(format_args!("starting from empty kept folders, since they were stale"));
+    }
+    let start = match kind {
+        TaskKind::Build => Start { kept_folders: launch.may_be_warm, ..Start::WARM },
+        TaskKind::Verify if launch.may_be_warm => Start::WARM,
+        TaskKind::Verify => Start::COLD,
+    };
+    report.warm = start.kept_folders && launcher.workspace.is_warm();
+    report.cold = !start.kept_folders
+        || kind == TaskKind::Build && !launcher.workspace.holds_any(&launcher.program.builder.keep);
+    let (mut made, mut results) = make(&mut launcher, tasks, &specs, start)?;
+    report.milliseconds = milliseconds(began.elapsed());
+    report.spread_milliseconds = spread(&made).map_or(0, milliseconds);
+    if kind == TaskKind::Build {
+        return Ok(results);
+    }
 
-    let mut results = store(&launcher, tasks, &made)?;
+    // The coordinator judges by the digests alone, so a failure here only costs the explanation.
+    let firsts = explain::first_runs(worker, project, results.iter()).unwrap_or_else(|error| {
+        launcher.note(format_args!("cannot compare: {error}"));
+        HashMap::new()
+    });
+    let mut suspects = compare(worker, &firsts, &made, &mut results);
+    if !report.cold && !suspects.is_empty() {
+        launcher.note(format_args!("the warm rebuild differs, and either may be the stale one"));
+        (made, results) = make(&mut launcher, tasks, &specs, Start::COLD)?;
+        suspects = compare(worker, &firsts, &made, &mut results);
+        report.cold = true;
+    }
+    let findings = diagnose(&mut launcher, &specs, &suspects);
+    for (suspect, Finding { variation, is_stale }) in suspects.iter().zip(findings) {
+        let mut explanations = suspect.mismatch.explanations(variation);
+        if is_stale {
+            let finding = stale_finding(&launcher, variation);
+            for explanation in &mut explanations {
+                (explanation.stale, explanation.finding) = (true, Some(finding.clone()));
+            }
+        }
+        results[suspect.position].explanations.extend(explanations);
+    }
+    Ok(results)
+}
+
+/// For each action of a shard.
+type AllMade = Vec<Result<Vec<Made>, TaskError>>;
+
+fn make(
+    launcher: &mut Launcher<'_>,
+    tasks: &[HeldTask],
+    specs: &[&BuildSpec],
+    start: Start,
+) -> Result<(AllMade, Vec<v1::TaskResult>), TaskError> {
+    let launched = launcher.launch(specs, &Conditions::of(launcher.kind), start)?;
+    *launcher.log += &launched.printed;
+    let hinted = |error| launcher.with_hint(error, start);
+    let made = launched.made.map_err(hinted)?;
+    let made: AllMade = made.into_iter().map(|one| one.map_err(hinted)).collect();
+    let results = store(launcher, tasks, &made)?;
     for failure in results.iter().filter_map(|result| result.failure.as_ref()) {
         launcher.note(format_args!("{}", failure.message));
     }
-    report.milliseconds = milliseconds(began.elapsed());
-    report.spread_milliseconds = spread(&made).map_or(0, milliseconds);
-    if kind == TaskKind::Verify {
-        compare(&mut launcher, &specs, &made, &mut results);
+    Ok((made, results))
+}
+
+fn stale_finding(launcher: &Launcher<'_>, variation: Option<Variation>) -> String {
+    let kept = launcher.program.builder.keep.iter().map(|folder| folder.0.as_str());
+    match variation {
+        Some(Variation::KeptFolders) => format!(
+            "the kept folders ({}) were stale: two cold builds agree, and the warm one differs",
+            Vec::from_iter(kept).join(", ")
+        ),
+        _ => format!("it changed with {}", Variation::Support.in_words()),
     }
-    Ok(results)
 }
 
 fn milliseconds(time: Duration) -> u32 {
@@ -161,18 +222,13 @@ fn entries(file: &Made) -> Option<v1::Entries> {
     Some(v1::Entries { entries: entries.collect() })
 }
 
-/// The coordinator judges by the digests alone, so a failure here only costs the explanation.
+/// Returns the differences whose cause is not known yet, and adds the others to the results.
 fn compare(
-    launcher: &mut Launcher<'_>,
-    specs: &[&BuildSpec],
-    made: &[Result<Vec<Made>, TaskError>],
+    worker: &Worker,
+    firsts: &HashMap<i64, v1::FirstRun>,
+    made: &AllMade,
     results: &mut [v1::TaskResult],
-) {
-    let (worker, project) = (launcher.worker, launcher.project);
-    let firsts = match explain::first_runs(worker, project, results.iter()) {
-        Ok(firsts) => firsts,
-        Err(error) => return launcher.note(format_args!("cannot compare: {error}")),
-    };
+) -> Vec<Suspect> {
     let mut suspects = Vec::new();
     for (position, (result, made)) in results.iter_mut().zip(made).enumerate() {
         let (Some(first), Ok(made)) = (firsts.get(&explain::task_of(result)), made) else {
@@ -182,12 +238,15 @@ fn compare(
         for mismatch in explain::mismatches(worker, first, &result.outputs, &locations) {
             match first.explained {
                 true => result.explanations.extend(mismatch.explanations(None)),
-                false => suspects.push(Suspect { position, task: first.task, mismatch }),
+                false => suspects.push(Suspect {
+                    position,
+                    task: first.task,
+                    was_warm: first.was_warm,
+                    had_other_support: first.had_other_support,
+                    mismatch,
+                }),
             }
         }
     }
-    let variations = diagnose(launcher, specs, &suspects);
-    for (suspect, variation) in suspects.iter().zip(variations) {
-        results[suspect.position].explanations.extend(suspect.mismatch.explanations(variation));
-    }
+    suspects
 }

@@ -5,12 +5,16 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bundlefarm_model::{Digest, TaskKind};
+use bundlefarm_model::{Digest, Folder, TaskKind};
 
 use super::conditions::FOLDERS;
+use super::layout::locate;
 
-/// Touched whenever a launch ends well.
+/// Touched whenever a launch ends well and leaves something for the next.
 const WARM_MARK: &str = "warm";
+/// How often the farm had found the kept folders stale when these were last emptied.
+const GENERATION_FILE: &str = "generation";
+const LOCK_FILE: &str = "lock";
 const UNUSED_LIMIT: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// One farm's workspaces, as `NAME/KIND/NUMBER`. Workers that share the folder take a number each.
@@ -29,7 +33,19 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 impl Workspaces {
     pub(crate) fn new(folder: &Path, farm: &str) -> io::Result<Self> {
         let own = format!("{:.8}", Digest::of(farm.as_bytes()));
-        Ok(Self(std::path::absolute(folder)?.join(own)))
+        let workspaces = Self(std::path::absolute(folder)?.join(own));
+        if workspaces.0.exists() {
+            workspaces.close_to_others()?;
+        }
+        Ok(workspaces)
+    }
+
+    /// They hold unreleased sources, and whatever an engine leaves of its licence.
+    fn close_to_others(&self) -> io::Result<()> {
+        fs_err::create_dir_all(&self.0)?;
+        // The folder above may be a mounted volume that belongs to someone else.
+        let _ = self.0.parent().map(make_private);
+        make_private(&self.0)
     }
 
     fn all(&self) -> impl Iterator<Item = PathBuf> + use<> {
@@ -66,6 +82,7 @@ impl Workspaces {
         if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
             return Err(io::Error::other(format!("{name:?} is no name for a workspace")));
         }
+        self.close_to_others()?;
         let (folder, mut number) = (self.0.join(name).join(kind.as_str()), 0);
         loop {
             match Workspace::lock(folder.join(number.to_string()))? {
@@ -79,7 +96,7 @@ impl Workspaces {
 impl Workspace {
     fn lock(folder: PathBuf) -> io::Result<Option<Self>> {
         fs_err::create_dir_all(&folder)?;
-        let lock = fs_err::File::create(folder.join("lock"))?.into_file();
+        let lock = fs_err::File::create(folder.join(LOCK_FILE))?.into_file();
         match lock.try_lock() {
             Ok(()) => Ok(Some(Self { folder, _lock: lock })),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -93,6 +110,35 @@ impl Workspace {
 
     pub fn mark_warm(&self) -> io::Result<()> {
         fs_err::write(self.folder.join(WARM_MARK), "")
+    }
+
+    /// Removes all that earlier launches left, in the project's folder or beside it.
+    pub fn empty(&self) -> io::Result<()> {
+        remove(&self.folder.join(WARM_MARK))?;
+        for entry in fs_err::read_dir(&self.folder)? {
+            let entry = entry?;
+            if entry.file_name() != LOCK_FILE && entry.file_name() != GENERATION_FILE {
+                remove(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Empties it if the farm has found its like stale since. Returns whether it did.
+    pub fn catch_up(&self, generation: u32) -> io::Result<bool> {
+        let file = self.folder.join(GENERATION_FILE);
+        let own = std::fs::read_to_string(&file).ok().and_then(|text| text.parse().ok());
+        let is_behind = own.unwrap_or(0) != generation;
+        if is_behind {
+            self.empty()?;
+            fs_err::write(file, generation.to_string())?;
+        }
+        Ok(is_behind)
+    }
+
+    pub fn holds_any(&self, kept: &[Folder]) -> bool {
+        let holds = |name, folder: &Folder| locate(&self.folder.join(name), &folder.0).exists();
+        FOLDERS.iter().any(|name| kept.iter().any(|folder| holds(name, folder)))
     }
 
     /// The project's folder under this name, and an empty one beside it for the job and its outputs.
@@ -112,13 +158,35 @@ impl Workspace {
     }
 }
 
+#[cfg(unix)]
+pub(super) fn make_private(folder: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    fs_err::set_permissions(folder, std::fs::Permissions::from_mode(0o700))
+}
+
+/// A user's data folder is private already.
+#[cfg(not(unix))]
+pub(super) fn make_private(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 /// A file, a link or a whole folder, if it is there.
 pub(super) fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(())
         }
-        Ok(found) if found.is_dir() => fs_err::remove_dir_all(path),
+        Ok(found) if found.is_dir() => fs_err::remove_dir_all(path).or_else(|_| {
+            make_writable(path)?;
+            fs_err::remove_dir_all(path)
+        }),
         _ => fs_err::remove_file(path),
     }
+}
+
+/// Package caches write-protect their folders. Follows no link.
+fn make_writable(folder: &Path) -> io::Result<()> {
+    make_private(folder)?;
+    let mut folders = entries(folder).filter(|path| path.is_dir() && !path.is_symlink());
+    folders.try_for_each(|folder| make_writable(&folder))
 }

@@ -59,12 +59,16 @@ async fn serve(
         if !reading.batch.tools.iter().any(|tool| offers.contains(tool)) {
             continue;
         }
+        let Some(secrets) = farm.lent_secrets.for_batch(db, &reading.batch).await? else {
+            continue;
+        };
         let chosen = reading.choose(db, &session.worker).await?;
         let Some(situation) = reading.situation.as_mut().filter(|_| !chosen.is_empty()) else {
             continue;
         };
         let tasks = column(&chosen, |&at| &situation.tasks[at]);
-        let Some((id, shard)) = launch(db, farm, session, &reading.batch, &tasks).await? else {
+        let Some((id, shard)) = launch(db, farm, session, &reading.batch, &tasks, secrets).await?
+        else {
             // What was read of it no longer holds, and the next round reads it anew.
             open.remove(at);
             return Ok(None);

@@ -3,6 +3,7 @@
 use bundlefarm_proto::v1;
 use sqlx::PgConnection;
 
+use super::secrets::Values;
 use super::situation::{Batch, Task};
 use crate::Farm;
 use crate::database::{column, storable};
@@ -10,7 +11,7 @@ use crate::error::Result;
 use crate::queue::claim::take;
 
 /// A verification that finds a difference starts the builder about this often to explain it.
-const MOST_STARTS: u32 = 16;
+const MOST_STARTS: u32 = 20;
 
 /// A worker that asks for a launch has none running, whatever became of its last report.
 pub(crate) async fn arrive(farm: &Farm, session: &v1::Session, warm: &[String]) -> Result<()> {
@@ -34,6 +35,7 @@ pub(super) async fn launch(
     session: &v1::Session,
     batch: &Batch,
     chosen: &[&Task],
+    secrets: Values,
 ) -> Result<Option<(i64, v1::Shard)>> {
     let (ids, actions): (Vec<i64>, Vec<i64>) = sqlx::query_as::<_, (i64, i64)>(
         "SELECT id, action_id FROM tasks WHERE id = ANY($1) AND state IN ('waiting', 'ready')
@@ -48,10 +50,12 @@ pub(super) async fn launch(
         return Ok(None);
     }
     let first = chosen[0];
-    let (id, deadline): (i64, Option<i32>) = sqlx::query_as(
+    let (id, deadline, generation, was_stale): (i64, Option<i32>, Option<i32>, bool) = sqlx::query_as(
         "INSERT INTO launches (project_id, build_id, builder, workspace, kind, worker, session, actions)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-         RETURNING id, (SELECT (builders -> $3 ->> 'deadline_seconds')::int FROM workers WHERE name = $6)",
+         RETURNING id, (SELECT (builders -> $3 ->> 'deadline_seconds')::int FROM workers WHERE name = $6),
+             (SELECT generation FROM workspace_generations WHERE workspace = $4),
+             EXISTS (SELECT FROM unnest($8) AS own (id), LATERAL (SELECT FROM runs WHERE action_id = own.id AND stale LIMIT 1) run)",
     )
     .bind(batch.project_id)
     .bind(batch.build_id)
@@ -77,7 +81,13 @@ pub(super) async fn launch(
         id,
         workspace: batch.workspace.clone(),
         unkeyed: batch.unkeyed.clone(),
+        support: batch.support.clone(),
+        // What replaces a stale output is made cold, so that it cannot be stale in turn.
+        may_be_warm: if first.is_verification { batch.verify_warm } else { !was_stale },
+        generation: generation.unwrap_or(0).unsigned_abs(),
         settings: batch.settings.clone(),
+        host: batch.host.clone(),
+        secrets,
         companions: companion.into_iter().collect(),
     };
     Ok(Some((id, v1::Shard { project_id: batch.project_id, tasks, launch: Some(launch) })))

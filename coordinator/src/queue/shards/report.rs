@@ -22,7 +22,7 @@ pub(in crate::queue) async fn end_launch(
     let outcome: LaunchOutcome = report.outcome.parse()?;
     sqlx::query(
         "WITH ended AS (
-             UPDATE launches SET outcome = $4, warm = $5, seconds = $6, spread = $9, log = $7, ended_at = clock_timestamp()
+             UPDATE launches SET outcome = $4, warm = $5, seconds = $6, spread = $9, cold = $10, log = $7, ended_at = clock_timestamp()
              WHERE id = $1 AND project_id = $2 AND worker = $3 AND warm IS NULL RETURNING worker)
          UPDATE workers SET rests = CASE WHEN $4 = 'try-later' THEN least(rests + 1, 30) ELSE 0 END,
              resting_until = CASE WHEN $4 = 'try-later'
@@ -38,6 +38,7 @@ pub(in crate::queue) async fn end_launch(
     .bind(storable(&report.log))
     .bind(LONGEST_REST_SECONDS)
     .bind(f64::from(report.spread_milliseconds) / 1000.0)
+    .bind(report.cold)
     .execute(&mut *change.db)
     .await?;
     // Other workers may have been waiting for this very launch.
@@ -77,8 +78,8 @@ pub(in crate::queue) async fn launch_failed(
 /// Why a build's builders are not running although it has ready tasks for them.
 pub(crate) async fn stalls(pool: &PgPool, build: BuildId) -> Result<Vec<String>> {
     let mut db = pool.acquire().await?;
-    let idle: Vec<(String, Option<i32>, Option<bool>)> = sqlx::query_as(
-        "SELECT builder, seats, (
+    let idle: Vec<(String, Option<i32>, bool, Option<bool>)> = sqlx::query_as(
+        "SELECT builder, seats, awaits_secrets, (
                  SELECT outcome = 'try-later' FROM launches
                  WHERE build_id = $1 AND builder = b.builder ORDER BY id DESC LIMIT 1)
          FROM build_builders b WHERE build_id = $1
@@ -89,8 +90,12 @@ pub(crate) async fn stalls(pool: &PgPool, build: BuildId) -> Result<Vec<String>>
     .fetch_all(&mut *db)
     .await?;
     let mut lines = Vec::new();
-    for (builder, seats, try_later) in idle {
-        if free_seats(&mut db, &builder, seats).await? == 0 {
+    for (builder, seats, awaits_secrets, try_later) in idle {
+        if awaits_secrets {
+            lines.push(format!(
+                "builder {builder} needs its secrets; set them and run `bundlefarm status {build} --wait`"
+            ));
+        } else if free_seats(&mut db, &builder, seats).await? == 0 {
             lines.push(format!("other builds hold every seat of builder {builder}"));
         } else if try_later == Some(true) {
             lines.push(format!(

@@ -16,7 +16,13 @@ pub(super) struct Batch {
     pub tools: Vec<String>,
     pub workspace: String,
     pub unkeyed: Vec<u8>,
+    pub support: Option<Vec<u8>>,
+    pub verify_warm: bool,
     pub settings: Option<Vec<u8>>,
+    pub host: Option<Vec<u8>>,
+    /// Their names.
+    pub secrets: Vec<String>,
+    pub awaits_secrets: bool,
     pub seats: Option<i32>,
     pub deadline_seconds: Option<i32>,
     pub priority: i32,
@@ -118,6 +124,7 @@ impl Batch {
     pub async fn all(db: &mut PgConnection) -> Result<Vec<Self>> {
         let batches = sqlx::query_as(
             "SELECT t.project_id, example.tools, b.build_id, b.builder, b.workspace, b.unkeyed, b.settings,
+                 b.support, b.verify_warm, b.host, b.secrets, b.awaits_secrets,
                  b.seats, b.deadline_seconds, t.priority, t.ready, t.waiting, t.to_verify,
                  (SELECT count(*) FROM running_launches WHERE project_id = t.project_id) AS project_launches,
                  (SELECT max(id) FROM launches WHERE project_id = t.project_id) AS last_launch

@@ -30,7 +30,7 @@ pub(super) async fn faults(pool: &PgPool, build: BuildId) -> Result<Vec<Fault>> 
              UNION ALL
              SELECT 'revoked-verdict', name, verified_by FROM judged j
              WHERE CASE WHEN verdict = 'reproducible' AND revoked <> '{}' AND run_id <> ALL(revoked) THEN NOT ",
-        is_verified!("j.action_id", "j.run_id"),
+        is_verified!("j.action_id", "j.run_id", "ARRAY(SELECT basis FROM build_builders WHERE build_id = $1)", "'{}'"),
         " END)
          SELECT DISTINCT ON (fault) fault, count(*) OVER (PARTITION BY fault) AS bundles, name, worker
          FROM faulty ORDER BY fault, name",
