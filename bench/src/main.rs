@@ -12,6 +12,7 @@ mod engine;
 mod farm;
 mod generate;
 mod growth;
+mod histories;
 mod incremental;
 mod large_file;
 mod measure;
@@ -105,6 +106,10 @@ enum Benchmark {
     Updates,
     /// A zlib pak against Python's repak, and a warm scan of an Unreal project
     Unreal,
+    /// 10,000 seeded edits, after each of which the cached build must equal a clean one
+    Histories,
+    /// The same on a farm whose key lacks one part, for each part; these must fail
+    BlindSpots,
 }
 
 impl Benchmark {
@@ -119,7 +124,8 @@ impl Benchmark {
             Self::DiffMemory => &["zip", "time"],
             Self::Stability | Self::Dashboard => &["psql"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
-            Self::Unreal => &["python3"],
+            Self::Unreal | Self::Histories => &["python3"],
+            Self::BlindSpots => &["python3", "psql"],
             Self::Engine | Self::Schedule | Self::Growth | Self::Plan => &[],
         }
     }
@@ -142,6 +148,8 @@ impl Benchmark {
             Self::Updates => updates::run(setup),
             Self::Plan => planning::run(setup),
             Self::Unreal => unreal::run(setup),
+            Self::Histories => histories::run(setup),
+            Self::BlindSpots => histories::blind_spots(setup),
         }
     }
 }

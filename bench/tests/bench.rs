@@ -6,8 +6,12 @@
 use std::process::Command;
 
 fn table(benchmark: &str) -> String {
+    table_at(benchmark, "0.005")
+}
+
+fn table_at(benchmark: &str, scale: &str) -> String {
     let mut bench = Command::new(env!("CARGO_BIN_EXE_bundlefarm-bench"));
-    let output = bench.args([benchmark, "--scale", "0.005", "--runs", "1"]).output().unwrap();
+    let output = bench.args([benchmark, "--scale", scale, "--runs", "1"]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
@@ -30,4 +34,18 @@ fn paks_and_unreal_scans_are_measured() {
 fn every_page_of_the_dashboard_is_measured() {
     let table = table("dashboard");
     assert!(table.contains("the heaviest page, at 500 assets and 5 builds"), "{table}");
+}
+
+#[test]
+#[ignore = "needs python3, and the bundlefarm binary beside the benchmark's"]
+fn after_every_edit_the_cached_build_equals_a_clean_one() {
+    let table = table_at("histories", "0.024");
+    assert!(table.contains("| 245 edits, each build equal to a clean one"), "{table}");
+}
+
+#[test]
+#[ignore = "needs python3, psql, and the bundlefarm binary beside the benchmark's"]
+fn a_history_fails_when_any_one_part_is_taken_out_of_the_key() {
+    let table = table("blind-spots");
+    assert!(table.contains("when it is taken out | 24 |"), "{table}");
 }
