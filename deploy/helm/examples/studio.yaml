@@ -27,7 +27,7 @@ pools:
       platforms: [android]
       command: [sh, /opt/studio/build-bundles.sh]
       keep: [Library]
-      env: [UNITY_LICENSE]
+      secrets: [UNITY_LICENSE]
       seats: 4
     existingSecret: unity-licence
     autoscaling: {enabled: true, min: 1, tasksPerWorker: 50, cooldownSeconds: 1800}
