@@ -12,6 +12,9 @@ use crate::gates::{GateArgs, LabelArgs};
 use crate::progress::Progress;
 use crate::report::BuildReport;
 
+/// Larger files are bundles, which are not read a second time to look for a key.
+const MAX_SECRET_BYTES: u64 = 1 << 20;
+
 /// Record a folder of bundles that an engine built, and compare it with others of its revision
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -32,6 +35,9 @@ pub struct Args {
     /// Take files that look empty, cut short or damaged, as some tools that encrypt leave them
     #[arg(long)]
     allow_damaged: bool,
+    /// Take this file of the folder although it holds a key or password. May be repeated
+    #[arg(long, value_name = "PATH")]
+    allow_secret: Vec<AssetPath>,
     #[command(flatten)]
     labels: LabelArgs,
     #[command(flatten)]
@@ -46,6 +52,7 @@ impl Args {
         let mut found =
             block_in_place(|| find_bundles_with_layout(&self.dir, self.layout.as_deref()))?;
         self.leave_out_reports(&mut found)?;
+        block_in_place(|| self.refuse_secrets(&found))?;
         if found.bundles.is_empty() {
             return Err(Failure::bad_input(format_args!(
                 "{} holds no bundles",
@@ -79,6 +86,26 @@ impl Args {
         }
         progress.clear();
         self.gates.conclude(&client, &mut report, global.json, self.allow_unstable).await
+    }
+
+    /// Every file of an import is published.
+    fn refuse_secrets(&self, found: &Found) -> Result<()> {
+        let files = found.bundles.iter().flat_map(|bundle| &bundle.files).chain(&found.other_files);
+        for path in files.filter(|path| !self.allow_secret.contains(path)) {
+            let file = self.dir.join(path.as_str());
+            if fs_err::metadata(&file)?.len() <= MAX_SECRET_BYTES
+                && let Some(kind) = bundlefarm_scan::secret_in(&file)?
+            {
+                let message = format!(
+                    "{} {}, and players would get it; move it out of the folder, or pass \
+                     --allow-secret {path}",
+                    file.display(),
+                    kind.in_words()
+                );
+                return Err(Failure::new(Exit::Failed, message));
+            }
+        }
+        Ok(())
     }
 
     /// `--junit` and `--summary` may point into the folder.

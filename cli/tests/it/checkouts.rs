@@ -194,6 +194,16 @@ fn a_secret_fails_the_build_before_the_farm_has_it() {
 }
 
 #[test]
+fn an_import_takes_no_secret_unless_it_is_named() {
+    let sandbox = Sandbox::with_database();
+    sandbox.write("built/a.bundle", "encrypted");
+    sandbox.line("keygen built/keys/release.key").exits(0);
+    let import = "import built --project game";
+    sandbox.line(import).fails(1, &["holds a secret key", "--allow-secret keys/release.key"]);
+    sandbox.line(&format!("{import} --allow-secret keys/release.key")).exits(0);
+}
+
+#[test]
 fn lint_sees_the_secrets_that_a_builder_would_be_given() {
     let sandbox = Sandbox::new();
     sandbox.write("game/art/a.txt", "a");
