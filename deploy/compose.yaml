@@ -28,7 +28,8 @@ services:
     build:
       context: ..
       dockerfile: deploy/Dockerfile
-    command: [coordinator, --listen, "0.0.0.0:7450"]
+    # The containers' network stays within this host, and the port is published on loopback alone.
+    command: [coordinator, --listen, "0.0.0.0:7450", --allow-http]
     environment:
       BUNDLEFARM_DATABASE_URL: postgres://bundlefarm:${POSTGRES_PASSWORD}@postgres/bundlefarm
       BUNDLEFARM_STORE: file:///store
@@ -46,6 +47,7 @@ services:
     command: [worker]
     environment:
       BUNDLEFARM_SERVER: http://coordinator:7450
+      BUNDLEFARM_ALLOW_HTTP: "1"
       BUNDLEFARM_STORE: file:///store
       BUNDLEFARM_TOKEN: ${BUNDLEFARM_WORKER_TOKEN}
     deploy:

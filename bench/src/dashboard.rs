@@ -30,7 +30,7 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
     build()?;
     fs_err::remove_file(added)?;
 
-    let serve = || Service::listen(&mut farm.product.command("serve"));
+    let serve = || Service::listen(farm.product.command("serve").arg("--no-auth"));
     let (_serve, address) = serve()?;
     let mut rows = Vec::new();
     let (mut heaviest, mut slowest_first, mut longest_wait) = (0, 0.0, 0.0);

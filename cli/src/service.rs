@@ -1,11 +1,12 @@
 //! What the long-running commands share: signals and listening.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::NonZeroU32;
 
 use bundlefarm_coordinator::{
     Access, Coordinator, DEFAULT_RATE_LIMIT, GivenToken, Role, TokenAccess,
 };
+use bundlefarm_proto::ALLOW_HTTP;
 use futures::FutureExt;
 use tokio::net::TcpListener;
 use tonic::transport::server::TcpIncoming;
@@ -40,6 +41,9 @@ pub struct ListenArgs {
     /// Take every call without a token. Only on loopback
     #[arg(long)]
     no_auth: bool,
+    /// Listen beyond loopback without TLS, where a proxy or the network encrypts the tokens
+    #[arg(long, env = ALLOW_HTTP, value_parser = clap::builder::FalseyValueParser::new())]
+    allow_http: bool,
     /// Calls a second that each token may make. Workers' calls are not counted
     #[arg(long, value_name = "CALLS", default_value_t = DEFAULT_RATE_LIMIT)]
     rate_limit: NonZeroU32,
@@ -52,6 +56,8 @@ pub struct Listener {
     address: SocketAddr,
     access: Access,
     tls: Option<Tls>,
+    /// The path and query of a link that signs in.
+    sign_in: Option<String>,
 }
 
 impl ListenArgs {
@@ -69,15 +75,30 @@ impl ListenArgs {
                     "--no-auth is allowed only with a loopback --listen address",
                 ));
             }
+            (false, false) if tls.is_none() && !self.allow_http => {
+                return Err(Failure::bad_input(format_args!(
+                    "tokens would reach {} unencrypted; pass --tls-cert and --tls-key, or \
+                     --allow-http if a proxy or the network encrypts them",
+                    self.listen
+                )));
+            }
             (false, _) => Access::Tokens(TokenAccess {
                 given: given_tokens(),
-                open_reads: loopback,
                 worker_certificates: self.tls.worker_ca.is_some(),
                 rate_limit: self.rate_limit,
             }),
         };
         let socket = TcpListener::bind(addresses.as_slice()).await.map_err(cannot)?;
-        Ok(Listener { address: socket.local_addr()?, socket, access, tls })
+        Ok(Listener { address: socket.local_addr()?, socket, access, tls, sign_in: None })
+    }
+}
+
+/// A browser cannot open the address that stands for all.
+fn from_here(address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => address,
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, address.port()).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, address.port()).into(),
     }
 }
 
@@ -103,24 +124,29 @@ fn given_tokens() -> Vec<GivenToken> {
 }
 
 impl Listener {
-    /// Reading needs a token here too, even on loopback.
-    pub fn closed_to_readers(mut self) -> Self {
+    /// Lets in whoever can read this process's output.
+    pub fn with_sign_in_link(mut self) -> Result<Self> {
         if let Access::Tokens(tokens) = &mut self.access {
-            tokens.open_reads = false;
+            let (token, path) = GivenToken::for_link()?;
+            tokens.given.push(token);
+            self.sign_in = Some(path);
         }
-        self
+        Ok(self)
     }
 
     /// Serves until Ctrl-C or SIGTERM.
     pub async fn serve(self, coordinator: &Coordinator) -> Result<()> {
-        if matches!(&self.access, Access::Tokens(tokens) if tokens.given.is_empty() && !tokens.open_reads)
-        {
+        if matches!(&self.access, Access::Tokens(tokens) if tokens.given.is_empty()) {
             tracing::warn!(
                 "only tokens in the database open this farm; BUNDLEFARM_ADMIN_TOKEN gives a first one"
             );
         }
         let scheme = if self.tls.is_some() { "https" } else { "http" };
-        output::print(|out| writeln!(out, "listening on {scheme}://{}", self.address))?;
+        let mut greeting = format!("listening on {scheme}://{}\n", self.address);
+        if let Some(path) = &self.sign_in {
+            greeting += &format!("sign in at {scheme}://{}{path}\n", from_here(self.address));
+        }
+        output::print(|out| out.write_all(greeting.as_bytes()))?;
         let connections = TcpIncoming::from(self.socket).with_nodelay(Some(true));
         let serving = match self.tls {
             Some(tls) => coordinator.serve(tls.accept(connections), self.access).left_future(),

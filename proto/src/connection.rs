@@ -1,12 +1,13 @@
 //! A client's connection to a coordinator.
 
 use std::error::Error;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity, Uri};
 use tonic::{Code, Request, Status};
 
 use crate::v1::admin_service_client::AdminServiceClient;
@@ -20,12 +21,17 @@ pub type AdminClient = AdminServiceClient<Transport>;
 pub type FarmClient = FarmServiceClient<Transport>;
 pub type WorkClient = WorkServiceClient<Transport>;
 
+/// The variable that lets tokens cross a network unencrypted.
+pub const ALLOW_HTTP: &str = "BUNDLEFARM_ALLOW_HTTP";
+
 #[derive(Default)]
 pub struct Credentials {
     pub token: Option<String>,
     /// Trusted in place of the system's authorities.
     pub authority: Option<Certificate>,
     pub identity: Option<Identity>,
+    /// The token may go to another machine without TLS.
+    pub allow_http: bool,
 }
 
 /// Connects on first use, and again after a break.
@@ -41,6 +47,11 @@ pub enum ConnectionError {
     BadUrl(String),
     #[error("a server URL cannot hold a user or password; set BUNDLEFARM_TOKEN")]
     UserInUrl,
+    #[error(
+        "the token would go to {0} unencrypted; use https://, or set {ALLOW_HTTP}=1 if the \
+         network itself is encrypted"
+    )]
+    TokenInClear(String),
     #[error("the token holds characters that no token has")]
     BadToken,
     #[error("cannot set up TLS: {}", deepest_cause(.0))]
@@ -53,7 +64,7 @@ impl Connection {
     }
 
     pub fn with(url: &str, credentials: Credentials) -> Result<Self, ConnectionError> {
-        let Credentials { token, authority, identity } = credentials;
+        let Credentials { token, authority, identity, allow_http } = credentials;
         if url.contains('@') && !url.starts_with("unix://") {
             return Err(ConnectionError::UserInUrl);
         }
@@ -68,6 +79,13 @@ impl Connection {
             .initial_stream_window_size(WINDOW_BYTES)
             .initial_connection_window_size(4 * WINDOW_BYTES)
             .max_frame_size(PAGE_BYTES as u32);
+        if token.is_some()
+            && !allow_http
+            && url.starts_with("http://")
+            && !is_loopback(endpoint.uri())
+        {
+            return Err(ConnectionError::TokenInClear(url.to_owned()));
+        }
         if url.starts_with("https://") {
             let mut tls = match authority {
                 Some(authority) => ClientTlsConfig::new().ca_certificate(authority),
@@ -105,6 +123,13 @@ impl Connection {
     pub fn work(&self) -> WorkClient {
         WorkServiceClient::new(self.transport()).max_decoding_message_size(MAX_WORK_MESSAGE_BYTES)
     }
+}
+
+/// By the name alone, since what another name resolves to can change.
+fn is_loopback(url: &Uri) -> bool {
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost")
+        || host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
 #[derive(Clone)]

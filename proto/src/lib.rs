@@ -7,8 +7,8 @@ mod segments;
 mod trace;
 
 pub use connection::{
-    AdminClient, Connection, ConnectionError, Credentials, FarmClient, Transport, WorkClient,
-    describe, is_unreachable,
+    ALLOW_HTTP, AdminClient, Connection, ConnectionError, Credentials, FarmClient, Transport,
+    WorkClient, describe, is_unreachable,
 };
 pub use convert::{Malformed, required};
 pub use segment_encoding::encode_segment;

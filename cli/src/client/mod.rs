@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use bundlefarm_model::BuildId;
-use bundlefarm_proto::{Connection, Credentials, FarmClient, required, v1};
+use bundlefarm_proto::{ALLOW_HTTP, Connection, Credentials, FarmClient, required, v1};
 pub use download::Fetched;
 pub use submit::Submission;
 use tonic::transport::{Certificate, Identity};
@@ -75,7 +75,9 @@ fn credentials() -> Result<Credentials> {
         }
     };
     let authority = file("BUNDLEFARM_CA_CERT")?.map(Certificate::from_pem);
-    Ok(Credentials { token: variable("BUNDLEFARM_TOKEN"), authority, identity })
+    let is_off = |value: &String| ["0", "false", "no", "off"].contains(&&*value.to_lowercase());
+    let allow_http = variable(ALLOW_HTTP).is_some_and(|value| !is_off(&value));
+    Ok(Credentials { token: variable("BUNDLEFARM_TOKEN"), authority, identity, allow_http })
 }
 
 pub struct Client {

@@ -27,7 +27,7 @@ impl Args {
         if !(Duration::from_secs(1)..=Duration::from_secs(3600)).contains(&*self.lease) {
             return Err(Failure::bad_input("--lease must be between 1s and 1h"));
         }
-        let listener = self.listen.bind().await?.closed_to_readers();
+        let listener = self.listen.bind().await?;
         let coordinator =
             Coordinator::start(&self.database_url, Store::open(&self.store)?, self.lease.into())
                 .await?;

@@ -8,7 +8,7 @@ use crate::home::Home;
 use crate::local::LocalFarm;
 use crate::service::ListenArgs;
 
-/// Keep the local farm running, and open it on a port
+/// Keep the local farm running, open it on a port, and print a link that signs you in
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -18,7 +18,7 @@ pub struct Args {
 impl Args {
     /// The port has a coordinator of its own, without the private socket's privileges.
     pub async fn run(self) -> Result<Exit> {
-        let listener = self.listen.bind().await?;
+        let listener = self.listen.bind().await?.with_sign_in_link()?;
         let farm = LocalFarm::attach(Home::find()?).await?;
         let store = Store::open(&farm.endpoint.store_url)?;
         let coordinator =

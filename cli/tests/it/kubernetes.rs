@@ -125,12 +125,33 @@ fn mistakes_in_the_values_are_named() {
         ("pools.x.builder.name=unity", "command"),
         ("pools.unity-android.autoscaling.min=5", "seats"),
         ("tls.existingSecret=", "tls.existingSecret"),
+        ("tls.existingSecret=,tls.workerExistingSecret=", "tls.allowHttp"),
+        ("networkPolicy.from=null", "networkPolicy.from"),
     ] {
         let refusal =
             render(&sandbox, &["-f", &deploy("helm/examples/studio.yaml"), "--set", setting])
                 .exits(1);
         assert!(refusal.stderr.contains(named), "{setting}: {}", refusal.stderr);
     }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn by_default_tokens_are_encrypted_and_only_the_releases_pods_are_admitted() {
+    let sandbox = Sandbox::new();
+    let least = render(&sandbox, &["--set", "store.url=gs://bundles"]).exits(0).stdout;
+    assert!(least.contains("--tls-cert=") && !least.contains("http://"), "{least}");
+    let objects = YamlLoader::load_from_str(&least).unwrap();
+    let node = Node { sandbox: &sandbox, objects, secrets: BTreeMap::new() };
+    let rules = &node.object("NetworkPolicy", "farm-coordinator")["spec"]["ingress"];
+    let peers = each(rules).flat_map(|rule| rule["from"].as_vec().unwrap());
+    let instances =
+        peers.map(|it| text(&it["podSelector"]["matchLabels"]["app.kubernetes.io/instance"]));
+    assert_eq!(Vec::from_iter(instances), ["farm"]);
+
+    let plain = "store.url=gs://bundles,tls.existingSecret=,tls.allowHttp=true";
+    let plain = render(&sandbox, &["--set", plain]).exits(0).stdout;
+    assert!(plain.contains("- --allow-http") && plain.contains("BUNDLEFARM_ALLOW_HTTP"));
 }
 
 /// Does a kubelet's part: Secrets, volumes and the Service's name, all within the sandbox.

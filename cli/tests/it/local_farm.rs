@@ -63,8 +63,8 @@ fn serve_keeps_it_running_and_no_kill_leaves_a_process() {
             (http_get(&url, "/readyz").unwrap().0, sandbox.endpoint().unwrap()),
             (200, farm)
         );
-        assert_eq!(sandbox.json(&["status", "1", "--server", &url])["state"], "succeeded");
-        sandbox.run(&["cancel", "1", "--server", &url]).fails(2, &["token"]);
+        assert_eq!(sandbox.json(&["status", "1"])["state"], "succeeded");
+        sandbox.run(&["status", "1", "--server", &url]).fails(2, &["token"]);
         serve.signal(signal);
         serve.finish();
         wait_until_nothing_is_left(&sandbox);

@@ -1,5 +1,6 @@
 //! TLS, and client certificates for workers.
 
+use bundlefarm_proto::{Connection, ConnectionError, Credentials};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use crate::support::*;
@@ -71,4 +72,31 @@ fn unusable_certificate_files_are_named() {
     serve("farm.pem", "farm.pem").fails(2, &["farm.pem", "private key"]);
     serve("farm.pem", "other.key").fails(2, &["other.key"]);
     serve("absent.pem", "farm.key").fails(2, &["absent.pem"]);
+}
+
+/// A connection is made on first use, so none is made here.
+#[test]
+fn a_token_leaves_this_machine_only_encrypted_unless_that_is_waived() {
+    let is_refused = |url, token: Option<&str>, allow_http| {
+        let credentials =
+            Credentials { token: token.map(Into::into), allow_http, ..Default::default() };
+        let made = block_on(async { Connection::with(url, credentials).map(drop) });
+        matches!(made, Err(ConnectionError::TokenInClear(_)))
+    };
+    for url in ["http://farm.invalid", "http://0.0.0.0:1", "http://localhost.invalid"] {
+        assert!(is_refused(url, Some("t"), false), "{url}");
+        assert!(!is_refused(url, Some("t"), true) && !is_refused(url, None, false), "{url}");
+    }
+    for url in ["https://farm.invalid", "http://LocalHost:1", "http://127.0.0.2", "http://[::1]:1"]
+    {
+        assert!(!is_refused(url, Some("t"), false), "{url}");
+    }
+}
+
+#[test]
+fn no_port_beyond_loopback_is_opened_without_tls() {
+    // Without a database it could not serve even if the refusal were gone.
+    let refusal =
+        Sandbox::new().line("coordinator --listen 0.0.0.0:0 --database-url none --store none");
+    refusal.fails(2, &["unencrypted", "--tls-cert", "--allow-http"]);
 }

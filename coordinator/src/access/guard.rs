@@ -119,8 +119,14 @@ impl Gate {
     pub(crate) async fn check_token(&self, request: Request, secret: &str) -> Result<()> {
         let Access::Tokens(access) = &self.access else { return Ok(()) };
         let (need, secret) = (Need::Role(Role::Read), Some(secret.to_owned()));
-        let typed = Credentials { need, secret, to_loopback: false, ..Credentials::of(&request) };
+        let typed = Credentials { need, secret, ..Credentials::of(&request) };
         self.admit_by_token(access, Role::Read, typed).await.map(drop)
+    }
+
+    pub(crate) fn is_link_token(&self, secret: &str) -> bool {
+        let Access::Tokens(access) = &self.access else { return false };
+        let hash = tokens::hash(secret);
+        access.given.iter().any(|given| given.is_for_link && given.hash == hash)
     }
 
     async fn admit(&self, credentials: Credentials) -> Result<Caller> {
@@ -160,14 +166,7 @@ impl Gate {
         if spender.is_some_and(|spender| !self.spend(&spender)) {
             return Err(FarmError::TooManyCalls(access.rate_limit.get()));
         }
-        // A cookie from another farm on this machine must not hide what needs no token.
-        let open = access.open_reads && role == Role::Read && credentials.to_loopback;
-        let caller = match holder {
-            Err(FarmError::Unauthenticated(_)) if open => {
-                Caller::for_every_project("anonymous", &[Role::Read])
-            }
-            holder => holder?,
-        };
+        let caller = holder?;
         if !caller.has(role) {
             forbidden(format!("the token does not allow this; it needs the role {role}"))
         } else if matches!(credentials.need, Need::Farm(_)) && caller.projects.is_some() {
@@ -189,6 +188,9 @@ impl Gate {
         let given = access.given.iter().filter(|given| given.hash == hash);
         let roles: Vec<Role> = given.map(|given| given.role).collect();
         match roles.first() {
+            Some(_) if self.is_link_token(secret) => {
+                Ok(Caller::for_every_project("serve:owner", &roles))
+            }
             Some(role) => Ok(Caller::for_every_project(&format!("environment:{role}"), &roles)),
             None => tokens::holder(&self.pool, secret).await,
         }

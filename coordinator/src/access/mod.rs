@@ -17,6 +17,8 @@ pub(crate) use caller::Caller;
 pub(crate) use guard::{Admitted, Gate, call_name, guard, is_grpc};
 pub use policy::{Need, RULES};
 
+use crate::FarmError;
+
 pub const DEFAULT_RATE_LIMIT: NonZeroU32 = NonZeroU32::new(5000).unwrap();
 
 bundlefarm_model::word_enum!(Role, "role", {
@@ -51,8 +53,6 @@ pub enum Access {
 pub struct TokenAccess {
     /// Taken besides those in the database.
     pub given: Vec<GivenToken>,
-    /// Reading needs no token, on this machine.
-    pub open_reads: bool,
     /// Workers must also show a client certificate, which the listener has verified.
     pub worker_certificates: bool,
     /// Calls a second for each token. Workers' calls are not counted.
@@ -64,10 +64,20 @@ pub struct TokenAccess {
 pub struct GivenToken {
     role: Role,
     hash: Digest,
+    /// It signs its holder in from a link, which no lasting token may do.
+    is_for_link: bool,
 }
 
 impl GivenToken {
     pub fn new(role: Role, secret: &str) -> Self {
-        Self { role, hash: tokens::hash(secret) }
+        Self { role, hash: tokens::hash(secret), is_for_link: false }
+    }
+
+    /// A new token for whoever started this process, and the path that signs a browser in with it.
+    /// It is no admin's: a browser sends its cookies to every port of a host.
+    pub fn for_link() -> Result<(Self, String), FarmError> {
+        let secret = tokens::new_secret()?;
+        let token = Self { is_for_link: true, ..Self::new(Role::Submit, &secret) };
+        Ok((token, format!("/login?token={secret}")))
     }
 }

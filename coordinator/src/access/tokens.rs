@@ -18,6 +18,12 @@ const PREFIX: &str = "bf_";
 const MAX_NAME_BYTES: usize = 128;
 const MAX_LIFETIME: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
+pub(super) fn new_secret() -> Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random).map_err(FarmError::Random)?;
+    Ok(format!("{PREFIX}{}", Digest(random)))
+}
+
 pub(super) fn hash(secret: &str) -> Digest {
     Digest::of(secret.trim().as_bytes())
 }
@@ -112,9 +118,7 @@ pub(crate) async fn create(
     let roles: Vec<_> = roles.iter().map(|role| role.as_str()).collect();
     let projects: Vec<_> = projects.iter().map(ProjectName::as_str).collect();
 
-    let mut random = [0; 32];
-    getrandom::fill(&mut random).map_err(FarmError::Random)?;
-    let secret = format!("{PREFIX}{}", Digest(random));
+    let secret = new_secret()?;
     let mut db = pool.begin().await?;
     let id: Option<i64> = sqlx::query_scalar(
         "INSERT INTO tokens (name, hash, roles, projects, expires_at) VALUES ($1, $2, $3, nullif($4, '{}'), now() + $5)

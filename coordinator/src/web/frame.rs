@@ -127,8 +127,6 @@ fn account(visit: &Visit) -> Markup {
     html! {
         @if let Some(name) = token {
             form.account method="post" action="/logout" { span.muted { (name) } button { "Sign out" } }
-        } @else if !visit.caller.has(Role::Submit) {
-            a.account href=(Link::to("/login").with("next", &visit.here)) { "Sign in" }
         }
     }
 }

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::http::header::{ORIGIN, SET_COOKIE};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Form, Router};
 use maud::html;
 use serde::Deserialize;
+use tonic::transport::server::{TcpConnectInfo, TlsConnectInfo};
 
 use super::frame;
 use super::link::Link;
@@ -20,7 +21,7 @@ use super::widgets::sentence;
 use crate::access::{COOKIE_NAME, Gate};
 use crate::error::FarmError;
 
-/// `Lax`, so that a link pasted into a chat opens. No GET changes anything.
+/// `Lax`, so that a link pasted into a chat opens. No GET changes anything on the farm.
 const ATTRIBUTES: &str = "Path=/; HttpOnly; SameSite=Lax";
 const LIFETIME_SECONDS: u32 = 14 * 24 * 3600;
 
@@ -32,7 +33,6 @@ struct SignIn {
 }
 
 pub(super) fn routes() -> Router<Arc<Site>> {
-    let ask = |uri: Uri| async move { form(Link::of(&uri).get("next"), None) };
     let forget = [(SET_COOKIE, format!("{COOKIE_NAME}=; Max-Age=0; {ATTRIBUTES}"))];
     Router::new()
         .route("/login", get(ask).post(sign_in))
@@ -44,7 +44,8 @@ pub(super) fn form(next: &str, problem: Option<&str>) -> Html<String> {
         form.sign-in method="post" action="/login" {
             h1 { "Sign in" }
             p.muted {
-                "Paste a token of this farm. An admin makes one with "
+                "Open the link that " code { "bundlefarm serve" } " printed, or paste a token of this "
+                "farm. An admin makes one with "
                 code { "bundlefarm token create NAME --role read" } "."
             }
             @if let Some(problem) = problem { p.notice.bad role="alert" { (sentence(problem)) } }
@@ -54,6 +55,29 @@ pub(super) fn form(next: &str, problem: Option<&str>) -> Html<String> {
         }
     };
     Html(frame::plain_page("Sign in", content).into_string())
+}
+
+/// The form, or the link that `serve` printed. The redirect takes the token out of the address bar.
+async fn ask(Extension(gate): Extension<Arc<Gate>>, parts: Parts) -> Response {
+    let link = Link::of(&parts.uri);
+    match (link.get("token"), link.get("next")) {
+        ("", next) => form(next, None).into_response(),
+        (token, next) if gate.is_link_token(token) => {
+            let is_tls = parts.extensions.get::<TlsConnectInfo<TcpConnectInfo>>().is_some();
+            signed_in(token, is_tls, next)
+        }
+        (_, next) => {
+            let problem =
+                "this is not the link that `bundlefarm serve` printed when it last started";
+            (StatusCode::UNAUTHORIZED, form(next, Some(problem))).into_response()
+        }
+    }
+}
+
+fn signed_in(token: &str, is_tls: bool, next: &str) -> Response {
+    let secure = if is_tls { "; Secure" } else { "" };
+    let cookie = format!("{COOKIE_NAME}={token}; Max-Age={LIFETIME_SECONDS}; {ATTRIBUTES}{secure}");
+    ([(SET_COOKIE, cookie)], Redirect::to(on_this_site(next))).into_response()
 }
 
 async fn sign_in(
@@ -71,13 +95,8 @@ async fn sign_in(
     }
     // The browser knows whether it uses TLS, even if a proxy ends that.
     let is_tls = parts.headers.get(ORIGIN).is_some_and(|it| it.as_bytes().starts_with(b"https:"));
-    let secure = if is_tls { "; Secure" } else { "" };
     match gate.check_token(Request::from_parts(parts, Body::empty()), token).await {
-        Ok(()) => {
-            let cookie =
-                format!("{COOKIE_NAME}={token}; Max-Age={LIFETIME_SECONDS}; {ATTRIBUTES}{secure}");
-            ([(SET_COOKIE, cookie)], Redirect::to(on_this_site(&next))).into_response()
-        }
+        Ok(()) => signed_in(token, is_tls, &next),
         Err(error @ (FarmError::Unauthenticated(_) | FarmError::Forbidden(_))) => {
             refuse(&error.to_string())
         }

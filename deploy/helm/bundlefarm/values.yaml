@@ -25,7 +25,10 @@ tokens:
 
 tls:
   # Keys: tls.crt, tls.key and ca.crt. The certificate must name <release>.<namespace>.svc.
-  existingSecret: ""
+  existingSecret: bundlefarm-tls
+  # To run without one, with existingSecret set to "". Tokens then cross the cluster in the clear,
+  # unless a mesh encrypts them.
+  allowHttp: false
   # The workers' client certificate, with the same keys. Workers then need it.
   workerExistingSecret: ""
 
@@ -95,7 +98,8 @@ collection:
 
 networkPolicy:
   enabled: true
-  # Peers that may reach the coordinators, besides the release's pods. Empty for any.
+  # Peers that may reach the coordinators, besides the release's pods. Name the namespaces of
+  # CI's runners and, if they are used, of the ingress controller, KEDA and Prometheus.
   from: []
   # Rules for what the pods may reach, besides DNS and the coordinators. Empty for anything.
   egress: []

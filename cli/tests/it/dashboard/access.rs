@@ -71,10 +71,27 @@ fn a_token_becomes_a_cookie_with_its_roles_and_projects() {
 }
 
 #[test]
-fn serve_lets_only_this_machine_read_and_nobody_change_without_a_token() {
-    let served = Served::new();
-    let status = |method, path, headers| http(&served.url, method, path, headers).unwrap().0;
-    assert_eq!(status("GET", "/builds", &[]), 200);
-    assert_eq!(status("GET", "/builds", &["Host: other.test"]), 401);
-    assert_eq!(status("POST", "/builds/1/rebuild", &[]), 401);
+fn serve_shows_nothing_without_a_token_and_its_link_signs_its_owner_in() {
+    let sandbox = Sandbox::with_database();
+    let mut serve = sandbox.start(&["serve", "--listen", "127.0.0.1:0"]);
+    let (url, link) = (serve.wait_for("listening on "), serve.wait_for("sign in at "));
+    sandbox.write("game/a/file", "unreleased");
+    sandbox.json(&["build", "game"]);
+    for path in ["/builds", "/api/v1/builds/1/logs", "/metrics"] {
+        assert_eq!(http_get(&url, path).unwrap().0, 401, "{path}");
+    }
+    sandbox.run(&["download", "1", "out", "--server", &url]).fails(2, &["BUNDLEFARM_TOKEN"]);
+
+    let signed = ask("GET", &link, &[], "");
+    assert_eq!((signed.status, signed.header("location")), (303, "/"));
+    let cookie = [("cookie", signed.header("set-cookie").split_once(';').unwrap().0)];
+    assert_eq!(ask("POST", &format!("{url}/api/v1/builds/1/rebuild"), &cookie, "").status, 200);
+
+    let lasting = sandbox.run(&["token", "create", "mine", "--role", "read"]).exits(0).stdout;
+    let mut other = sandbox.start(&["serve", "--listen", "127.0.0.1:0"]);
+    let of_another_run = other.wait_for("sign in at ");
+    for token in [lasting.trim(), of_another_run.split_once("token=").unwrap().1] {
+        let refused = ask("GET", &format!("{url}/login?token={token}"), &[], "");
+        assert_eq!((refused.status, refused.header("set-cookie")), (401, ""));
+    }
 }

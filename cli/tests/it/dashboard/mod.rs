@@ -49,9 +49,8 @@ struct Served {
 
 impl Served {
     fn new() -> Self {
-        let mut sandbox = Sandbox::with_database();
-        sandbox.set("BUNDLEFARM_ADMIN_TOKEN", ADMIN_TOKEN);
-        let mut serve = sandbox.start(&["serve", "--listen", "127.0.0.1:0"]);
+        let sandbox = Sandbox::with_database();
+        let mut serve = sandbox.start(&["serve", "--listen", "127.0.0.1:0", "--no-auth"]);
         Self { url: serve.wait_for("listening on "), _serve: serve, sandbox }
     }
 

@@ -95,6 +95,8 @@ securityContext:
     secretKeyRef: {name: {{ $root.Values.tokens.existingSecret | quote }}, key: {{ index . 1 }}}
 {{- if $root.Values.tls.existingSecret }}
 - {name: BUNDLEFARM_CA_CERT, value: /etc/bundlefarm/authority/ca.crt}
+{{- else }}
+- {name: BUNDLEFARM_ALLOW_HTTP, value: "1"}
 {{- end }}
 {{- end }}
 

@@ -3,6 +3,9 @@
 {{- if and $tls.workerExistingSecret (not $tls.existingSecret) }}
 {{- fail "tls.workerExistingSecret needs tls.existingSecret" }}
 {{- end }}
+{{- if not (or $tls.existingSecret $tls.allowHttp) }}
+{{- fail "without tls.existingSecret, tokens would cross the cluster in the clear; name a Secret, or set tls.allowHttp=true" }}
+{{- end }}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty $tls.existingSecret) }}
 apiVersion: apps/v1
 kind: Deployment
@@ -42,6 +45,8 @@ spec:
             {{- if $tls.existingSecret }}
             - --tls-cert=/etc/bundlefarm/tls/tls.crt
             - --tls-key=/etc/bundlefarm/tls/tls.key
+            {{- else }}
+            - --allow-http
             {{- end }}
             {{- if $tls.workerExistingSecret }}
             - --worker-ca=/etc/bundlefarm/authority/ca.crt

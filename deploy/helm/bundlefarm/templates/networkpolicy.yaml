@@ -1,4 +1,11 @@
 {{- if .Values.networkPolicy.enabled }}
+{{- $hasCallers := or .Values.ingress.enabled .Values.observability.serviceMonitor }}
+{{- range .Values.pools }}
+{{- $hasCallers = or $hasCallers (include "bundlefarm.pool" (list $ .) | fromJson).autoscaling.enabled }}
+{{- end }}
+{{- if and $hasCallers (not .Values.networkPolicy.from) }}
+{{- fail "the ingress controller, KEDA and Prometheus reach the coordinators only if networkPolicy.from names them" }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -32,10 +39,10 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports: [{port: farm}]
-      {{- with .Values.networkPolicy.from }}
       from:
         - podSelector:
             matchLabels: {{- include "bundlefarm.selector" $ | nindent 14 }}
+      {{- with .Values.networkPolicy.from }}
         {{- toYaml . | nindent 8 }}
       {{- end }}
 {{- end }}
