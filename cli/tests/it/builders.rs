@@ -84,6 +84,29 @@ fn a_bundle_is_rebuilt_when_anything_that_its_builder_sees_changes() {
 }
 
 #[test]
+fn godots_import_options_are_laid_out_and_keyed_and_what_it_imported_is_not() {
+    let sandbox = Sandbox::with_database();
+    let script = r#"cat a.png.import > "${BUNDLEFARM_JOB%/*}/out/a.bundle"; [ ! -e .godot ]"#;
+    let config = "[builder.godot]\ncommand = ['sh', 'build.sh']\ndefault = true\n\
+        [[group]]\nname = 'a'\ninclude = ['a.png']";
+    let imported = ".godot/imported/a.png-1.ctex";
+    sandbox.write("game/project.godot", "config_version=5\n");
+    sandbox.write("game/bundlefarm.toml", config);
+    sandbox.write("game/build.sh", script);
+    sandbox.write("game/a.png", "picture");
+    for (limit, output, built) in [(0, "one", 1), (0, "two", 0), (64, "two", 1)] {
+        let options = format!(
+            "[remap]\nimporter=\"texture\"\npath=\"res://{imported}\"\n[deps]\n\
+             dest_files=[\"res://{imported}\"]\n[params]\nprocess/size_limit={limit}\n"
+        );
+        sandbox.write("game/a.png.import", &options);
+        sandbox.write(&format!("game/{imported}"), output);
+        assert_eq!(sandbox.json(&["build", "game", "--out", "out"])["built"], built);
+        assert_eq!(text(&sandbox, "out/a.bundle"), options);
+    }
+}
+
+#[test]
 fn a_script_inside_a_shell_command_is_keyed_and_an_input_must_not_be_an_lfs_pointer() {
     let sandbox = Sandbox::with_database();
     let keys = "command = ['sh', '-c', 'sh ./build.sh']\nlay_out = 'project'\ninputs = ['*.dll']";

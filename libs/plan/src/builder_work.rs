@@ -206,9 +206,13 @@ fn sets_by_builder(plan: &Plan) -> Result<HashMap<&BuilderName, Vec<Vec<BundleIn
     Ok(sets)
 }
 
-/// What an engine made of an asset is for the builder to make again.
+/// What an engine made of an asset is for the builder to make again. Godot's `.import` file ships
+/// with that, but it also holds the options and the uid that the engine starts from.
 fn authored(asset: &Asset) -> impl Iterator<Item = &SourceFile> {
-    asset.files.iter().filter(|file| file.role != FileRole::Payload)
+    asset.files.iter().filter(|file| {
+        file.role != FileRole::Payload
+            || file.path.as_str().strip_suffix(".import") == Some(asset.path.as_str())
+    })
 }
 
 /// Sorted. Without a folder's `.meta`, Unity would give the folder a random guid.

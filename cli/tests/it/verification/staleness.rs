@@ -134,6 +134,16 @@ fn reading_a_file_that_only_the_layout_shows_is_found_at_once() {
 }
 
 #[test]
+fn a_new_bundle_that_reads_a_cached_ones_asset_is_not_verified_in_its_company() {
+    let sandbox = Sandbox::with_database();
+    let script = builder_script("", "cat Assets/b.prefab || true");
+    sandbox.builder_project(&[("a", &[]), ("b", &[])], &script, "lay_out = 'project'");
+    sandbox.json(&["build", "game", "--only", "b"]);
+    let build = sandbox.line_json("build game", 3);
+    assert_eq!(bundle(&build, "a")["explanation"]["variation"], "unkeyed-files");
+}
+
+#[test]
 fn a_verdict_holds_only_for_the_support_files_that_it_was_earned_with() {
     let sandbox = project("head -1 Game.cs", "support = ['*.cs']\nlay_out = 'project'");
     let build = |code: &str, verify: &str| {
@@ -178,5 +188,32 @@ fn builds_with_other_support_files_share_a_task_but_no_verdict() {
         assert_eq!(verdict(&cluster.json(&["status", id, "--wait"])), "reproducible");
         cluster.json(&["download", id, "out"]);
         assert!(output(&cluster, "a").ends_with(code));
+    }
+}
+
+/// The runs of a home from before cold verification, recast as a builder's.
+#[test]
+fn a_stored_verdict_stands_only_if_its_rebuild_was_cold() {
+    for (warm, keep, expected) in [
+        (true, r#"["Library"]"#, "unverified"),
+        (false, r#"["Library"]"#, "reproducible"),
+        (true, "[]", "reproducible"),
+    ] {
+        let sandbox = Sandbox::with_database();
+        let dump = repository().join("cli/tests/homes/schema-9/database.sql");
+        sandbox.database().rows(&std::fs::read_to_string(dump).unwrap());
+        sandbox.database().rows(&format!(
+            r#"INSERT INTO build_builders (build_id, builder, workspace, unkeyed, parts, settings)
+                   SELECT id, 'engine', 'w', '', '{{}}', '{{"keep":{keep}}}' FROM builds;
+               INSERT INTO launches (project_id, build_id, builder, workspace, kind, worker, session, actions, warm)
+                   SELECT 1, 1, 'engine', 'w', kind, 'w', 1, '{{}}', {warm} FROM unnest('{{build,verify}}'::text[]) kind;
+               UPDATE runs r SET launch_id = (SELECT id FROM launches WHERE kind = r.kind);
+               UPDATE actions SET builder = 'engine'"#
+        ));
+        sandbox.run(&["migrate"]).exits(0);
+        for view in ["build_bundles", "bundle_stability"] {
+            let verdicts = sandbox.database().rows(&format!("SELECT DISTINCT verdict FROM {view}"));
+            assert_eq!(verdicts, [expected], "{view}");
+        }
     }
 }

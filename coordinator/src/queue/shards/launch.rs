@@ -69,7 +69,9 @@ pub(super) async fn launch(
     .await?;
     let keeps_its_company = first.first_company == Some(chosen.len() as i32)
         && chosen.iter().all(|task| task.first_launch == first.first_launch);
-    let companion = match keeps_its_company && first.max_company.is_none() {
+    // Its first build saw every file. Only alone can it show that it read none of a companion's.
+    let goes_alone = chosen.len() == 1 && batch.support.as_ref() != Some(&batch.unkeyed);
+    let companion = match keeps_its_company && !goes_alone && first.max_company.is_none() {
         true => batch.companion(db, &actions, false).await?,
         false => None,
     };
