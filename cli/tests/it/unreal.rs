@@ -115,6 +115,23 @@ fn a_recooked_file_rebuilds_its_pak_and_a_moved_cook_none() {
 }
 
 #[test]
+fn a_cook_that_is_out_of_date_or_should_be_signed_fails_the_build() {
+    let sandbox = game();
+    cook(&sandbox, COOK);
+    let build = || sandbox.run(&["build", "game", "--platform", "Windows"]);
+    build().exits(0);
+    sandbox.write("game/Content/Menu.uasset", Package::new("TextureCube").bytes());
+    build().fails(1, &["Content/Menu.uasset was changed after it was cooked"]);
+    fs::remove_file(sandbox.path("game/Content/Menu.uasset")).unwrap();
+    build().fails(1, &["Menu.uasset was cooked from a package that the project no longer has"]);
+    fs::remove_file(sandbox.path(&format!("{COOK}/Demo/Content/Menu.uasset"))).unwrap();
+    build().exits(0);
+    let crypto = "[/Script/CryptoKeys.CryptoKeysSettings]\nbEnablePakSigning=True\n";
+    sandbox.write("game/Config/DefaultCrypto.ini", crypto);
+    build().fails(1, &["bEnablePakSigning", "plain-pack"]);
+}
+
+#[test]
 fn with_no_cook_the_summary_says_what_was_built_and_why() {
     let sandbox = game();
     let summary = sandbox.run(&["build", "game", "--out", "zips"]).exits(0).stdout;

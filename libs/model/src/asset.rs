@@ -125,4 +125,17 @@ pub struct Facts {
     pub node_names: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub package: Option<Box<crate::PackageFacts>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub unity: Option<Box<UnityFacts>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UnityFacts {
+    /// The soft references that its file states as hard ones, but that no build follows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub editor_only: Vec<AssetKey>,
+    /// Equal for materials that need the same variants of a shader. `None` without keywords.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keywords: Option<Digest>,
 }

@@ -13,8 +13,12 @@ word_enum!(Engine, "engine", {
 
 /// Unity imports a folder with such a name as one native plug-in, and writes no metas inside it.
 pub fn is_unity_plugin(folder_name: &[u8]) -> bool {
-    let endings = [".androidlib", ".bundle", ".framework", ".plugin", ".xcframework"];
-    endings.iter().any(|ending| folder_name.ends_with(ending.as_bytes()))
+    let endings =
+        [".androidlib", ".androidpack", ".bundle", ".framework", ".plugin", ".xcframework"];
+    endings.iter().any(|ending| {
+        let start = folder_name.len().checked_sub(ending.len());
+        start.is_some_and(|start| folder_name[start..].eq_ignore_ascii_case(ending.as_bytes()))
+    })
 }
 
 /// Project-wide findings of a scan that planning and linting use. Stored as JSON.
@@ -24,6 +28,13 @@ pub struct EngineSettings {
     /// The bundles that Unity's settings ask for, sorted by name.
     #[serde(skip_serializing_if = "is_default")]
     pub bundles: Vec<EngineBundle>,
+    /// What those settings name and the scan could not read, a sentence each. `bundles` then
+    /// lacks something.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unreadable: Vec<String>,
+    /// The setting that demands encrypted or signed packs, in words.
+    #[serde(skip_serializing_if = "is_default")]
+    pub protection: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub godot: Option<crate::GodotSettings>,
     /// Assets that the game loads with no other asset pointing at them, such as its first scene.

@@ -61,6 +61,12 @@ pub enum ImportFault {
     Missing,
     /// The source is not the one that was imported.
     Stale,
+    /// Its `.import`, or another file that its importer reads, has changed since. The engine
+    /// may not notice until the imported `files`, a pattern, are deleted.
+    Outdated {
+        input: AssetPath,
+        files: String,
+    },
     /// The engine tried and gave up.
     Failed,
     /// An imported file is not as the engine wrote it. Holds a sentence that names it.

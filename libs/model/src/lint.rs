@@ -34,6 +34,7 @@ word_enum!(
     MissingCook = "missing-cook",
     StaleCook = "stale-cook",
     NeedsNewApp = "needs-new-app",
+    PlainPack = "plain-pack",
     EmptyGroup = "empty-group",
     SigningKey = "signing-key",
     Secret = "secret",
@@ -46,7 +47,7 @@ impl LintCode {
         self.is_about_secrets()
             || matches!(self, MissingReference | DuplicateGuid | PathCollision | EmptyGroup)
             || matches!(self, RedirectorLoop | MissingParent | NeverCookReference)
-            || matches!(self, IncompleteCook | MissingCook | StaleCook | NeedsNewApp)
+            || matches!(self, IncompleteCook | MissingCook | StaleCook | NeedsNewApp | PlainPack)
     }
 
     fn is_about_secrets(self) -> bool {

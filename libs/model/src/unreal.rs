@@ -110,6 +110,8 @@ pub enum CookFault {
     Incomplete(String),
     /// The package was changed after its cooked files were written.
     Stale,
+    /// So was this one, which its cook takes something from, as from a parent.
+    StaleInput(AssetPath),
     /// It was cooked from a package that the project no longer has.
     SourceGone,
     /// It has no cooked files, though the game's settings or a cooked package seem to need it.

@@ -1,6 +1,4 @@
-use bundlefarm_model::{
-    AssetPath, BundleName, ChunkId, ConfigFault, GroupName, InvalidValue, LintCode,
-};
+use bundlefarm_model::{AssetPath, BundleName, ChunkId, ConfigFault, GroupName, InvalidValue};
 
 /// Rules that cannot be followed. Each is the user's to mend.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +14,11 @@ pub enum PlanError {
          give one a higher priority or exclude the asset from it"
     )]
     Tie { asset: AssetPath, first: GroupName, second: GroupName, priority: i64 },
+    #[error("the engine's settings do not tell what to bundle: {first}{}", match others {
+        0 => String::new(),
+        _ => format!("; `bundlefarm scan` names {others} more"),
+    })]
+    UnreadableSettings { first: String, others: usize },
     #[error("the list file {list} of group {group:?} was not loaded")]
     MissingList { group: GroupName, list: String },
     #[error("two rules make a bundle named {0:?}; rename a group")]
@@ -42,10 +45,6 @@ pub enum PlanError {
          give one a higher priority"
     )]
     CookTie { asset: AssetPath, never: String, other: String },
-    #[error(
-        "{asset} {problem}; cook the project again, or set {code} = \"warn\" under [lint.level]"
-    )]
-    BadCook { asset: AssetPath, problem: String, code: LintCode },
     #[error("bundle {bundle:?} cannot be written: {problem}")]
     Unwritable { bundle: BundleName, problem: String },
 }

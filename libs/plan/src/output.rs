@@ -91,7 +91,6 @@ impl<'a> Output<'a> {
                 _ => {}
             }
         }
-        pak::check_cook(self.graph, self.rules, plan)?;
         godot::check_imports(self.graph, self.rules, plan, &packs)
     }
 

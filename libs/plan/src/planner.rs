@@ -17,6 +17,9 @@ pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     if let Some((builder, _)) = rules.config.whole_project_builder() {
         return builder_choice::whole_project(graph, builder);
     }
+    if let Some((first, others)) = rules.settings.unreadable.split_first() {
+        return Err(PlanError::UnreadableSettings { first: first.clone(), others: others.len() });
+    }
     let config = rules.config.for_platform(&rules.platform);
     let mut unreal = Unreal::of(graph, rules, &config);
     let (pulls, mut claims) = match &mut unreal {

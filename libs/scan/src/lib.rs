@@ -5,6 +5,7 @@
 //! graph. Hashing, threads and the stat cache are the same for all. `files` is the smallest one.
 
 mod cache;
+mod companions;
 mod content;
 mod error;
 mod extra;
@@ -14,6 +15,7 @@ mod line_ends;
 mod media;
 mod outputs;
 mod project;
+mod provenance;
 mod secrets;
 mod stats;
 mod steady;
@@ -54,6 +56,8 @@ pub struct ScanOptions {
     pub cooked: Option<PathBuf>,
     /// A folder of the Unreal cooker's `pakchunk<N>.txt` lists, if they are not in its output.
     pub chunk_lists: Option<PathBuf>,
+    /// The Godot export preset whose filters apply, or `none`. By default, the platform's.
+    pub export_preset: Option<String>,
     pub unchanged: Arc<KnownFiles>,
     /// Leaves out what only reports use: the totals, and each file's line ends.
     pub skip_details: bool,
@@ -115,7 +119,7 @@ fn scan_once(
     let mut project = Project::open(root, engine, options, attempt)?;
     let findings = match engine {
         Engine::Files => files::scan(&mut project),
-        Engine::Godot => godot::scan(&mut project),
+        Engine::Godot => godot::scan(&mut project, options),
         Engine::Unity => unity::scan(&mut project),
         Engine::Unreal => unreal::scan(&mut project, options),
     };

@@ -1,11 +1,12 @@
 //! File types that belong to no engine, and the facts that lints want from them.
 
-use std::io::{self, Read};
+use std::io;
 
 use bundlefarm_model::{AssetPath, AssetType, Facts};
 use serde::{Deserialize, Serialize};
 
-use crate::content::{Content, without_bom};
+use crate::companions::gltf_json;
+use crate::content::Content;
 
 pub(crate) fn lower_extension(path: &AssetPath) -> String {
     path.extension().to_ascii_lowercase()
@@ -29,6 +30,16 @@ pub(crate) fn asset_type(extension: &str) -> AssetType {
         | "htm" | "fnt" | "manifest" | "toml" | "ini" | "lua" => AssetType::Text,
         _ => AssetType::Other,
     }
+}
+
+/// Machine code for some system, under a name that no content has, as `libpng.so.16`.
+pub(crate) fn is_native_library(path: &AssetPath) -> bool {
+    const ENDINGS: [&str; 11] =
+        ["dll", "so", "dylib", "a", "lib", "aar", "jar", "jnilib", "prx", "sprx", "suprx"];
+    let is_version = |part: &&str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((_, endings)) = path.file_name().split_once('.') else { return false };
+    ENDINGS.iter().any(|it| it.eq_ignore_ascii_case(path.extension()))
+        || endings.rsplit('.').find(|part| !is_version(part)) == Some("so")
 }
 
 /// [`Facts`] in a form that the stat cache can hold.
@@ -103,17 +114,7 @@ struct GltfSkin {
 }
 
 fn gltf_rig(content: &mut Content) -> io::Result<Option<FileFacts>> {
-    let head = content.head();
-    // A GLB is a 12-byte header, then the length and tag of its JSON chunk.
-    let (start, length) = match head.first_chunk::<20>() {
-        Some(&[b'g', b'l', b'T', b'F', .., a, b, c, d, b'J', b'S', b'O', b'N']) => {
-            (20, u32::from_le_bytes([a, b, c, d]).into())
-        }
-        _ => (head.len() - without_bom(head).len(), u64::MAX),
-    };
-    let mut reader = content.seekable()?;
-    reader.seek(io::SeekFrom::Start(start as u64))?;
-    let json = io::BufReader::new(reader.take(length));
+    let json = gltf_json(content)?;
     let Ok(gltf) = serde_json::from_reader::<_, Gltf>(json) else { return Ok(None) };
     let is_bare = gltf.nodes.iter().all(|node| node.mesh.is_none());
     if gltf.skins.is_empty() && gltf.animations.is_empty() && !is_bare {

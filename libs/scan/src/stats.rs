@@ -72,9 +72,14 @@ pub(crate) fn stated_edges<'a>(
     settings: &EngineSettings,
 ) -> impl Iterator<Item = (AssetIndex, Edge)> + use<'a> {
     let merges_kinds = settings.unreal.is_none();
-    graph.iter().flat_map(move |(from, _)| {
+    graph.iter().flat_map(move |(from, asset)| {
+        let editor_only = asset.facts.unity.as_ref().map_or(&[][..], |facts| &facts.editor_only);
+        let as_stated = move |edge: Edge| match &graph[edge.to].key {
+            Some(key) if editor_only.contains(key) => Edge { kind: EdgeKind::Hard, ..edge },
+            _ => edge,
+        };
         let pairs = graph.edges_from(from).chunk_by(move |a, b| merges_kinds && a.to == b.to);
         let strongest = pairs.map(|pair| pair[0]).filter(|edge| edge.kind != EdgeKind::Rule);
-        strongest.map(move |edge| (from, edge))
+        strongest.map(move |edge| (from, as_stated(edge)))
     })
 }

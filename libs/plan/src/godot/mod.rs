@@ -85,6 +85,9 @@ pub(crate) fn check_imports(
     let mut problem = match fault {
         ImportFault::Missing => format!("{path} has not been imported"),
         ImportFault::Stale => format!("{path} has changed since it was imported"),
+        ImportFault::Outdated { input, files } => {
+            format!("{input} has changed since {path} was imported, so {files} must be deleted")
+        }
         ImportFault::Failed => format!("Godot failed to import {path}, which needs mending"),
         ImportFault::Damaged(damage) => format!("the import of {path} is damaged: {damage}"),
     };

@@ -8,6 +8,7 @@ mod content;
 mod errors;
 mod files;
 mod groups;
+mod protection;
 mod secrets;
 mod sizes;
 mod unreal;
@@ -17,7 +18,6 @@ use std::fmt::Display;
 use bundlefarm_model::{AssetIndex, Finding, Graph, LintCode, LintLevel, Plan, RuleSource, Rules};
 
 pub use self::errors::{LintErrors, lint_errors};
-pub(crate) use self::unreal::cook_fault;
 use crate::PlanError;
 use crate::layout::Layout;
 use crate::matcher::Matcher;
@@ -32,7 +32,7 @@ pub fn lint(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<Finding>, P
     Ok(found.into_iter().map(|it| it.finding).collect())
 }
 
-pub(crate) fn level(code: LintCode, rules: &Rules, plan: &Plan) -> LintLevel {
+fn level(code: LintCode, rules: &Rules, plan: &Plan) -> LintLevel {
     let chosen = rules.config.lint.level.get(&code).copied();
     chosen.unwrap_or_else(|| default_level(code, plan.source))
 }
@@ -45,7 +45,8 @@ fn default_level(code: LintCode, source: RuleSource) -> LintLevel {
         }
         EmptyGroup | SigningKey | Secret => LintLevel::Error,
         RedirectorLoop | MissingParent | NeverCookReference | IncompleteCook => LintLevel::Error,
-        MixedLineEndings | LeftoverRedirector | MissingCook | StaleCook => LintLevel::Warn,
+        MissingCook | StaleCook | PlainPack => LintLevel::Error,
+        MixedLineEndings | LeftoverRedirector => LintLevel::Warn,
         // Nobody chose the default layout, so its weak points are no one's mistake.
         ResourcesInBundle | TinyBundles | PartedShader if source == RuleSource::Default => {
             LintLevel::Note
@@ -84,6 +85,7 @@ impl<'a> Linter<'a> {
         files::check(self);
         bundles::check(self);
         app::check(self);
+        protection::check(self);
         if self.rules.settings.unreal.is_some() {
             unreal::check(self);
         }

@@ -25,7 +25,7 @@ pub(super) fn check(linter: &mut Linter<'_>) {
             let fix = "cook the project again, into an empty folder";
             let is_packed = |bundle: BundleIndex| {
                 linter.chosen[bundle.get()]
-                    && plan[bundle].origin.is_cooked
+                    && plan[bundle].file.extension() == "pak"
                     && plan[bundle].origin.builder.is_none()
             };
             let ships = match left_out(plan, index) {
@@ -105,11 +105,7 @@ fn never_cooked_targets(linter: &mut Linter<'_>, user: AssetIndex) {
 }
 
 /// What is wrong with an asset's cooked files, as the rest of a sentence.
-pub(crate) fn cook_fault(
-    graph: &Graph,
-    plan: &Plan,
-    asset: AssetIndex,
-) -> Option<(LintCode, String)> {
+fn cook_fault(graph: &Graph, plan: &Plan, asset: AssetIndex) -> Option<(LintCode, String)> {
     Some(match (left_out(plan, asset), graph[asset].facts.cook_fault()) {
         (Some(LeftOut::Missing), _) | (None, Some(CookFault::Missing)) => {
             (LintCode::MissingCook, "was not cooked, although the game seems to need it".into())
@@ -121,6 +117,10 @@ pub(crate) fn cook_fault(
         (_, Some(CookFault::Stale)) => {
             (LintCode::StaleCook, "was changed after it was cooked".into())
         }
+        (_, Some(CookFault::StaleInput(input))) => (
+            LintCode::StaleCook,
+            format!("was cooked before {input} changed, which its cook depends on"),
+        ),
         (_, Some(CookFault::SourceGone)) => {
             (LintCode::StaleCook, "was cooked from a package that the project no longer has".into())
         }

@@ -76,7 +76,7 @@ impl Unreal<'_> {
             matches!(fault(at), Some(CookFault::Incomplete(_)))
         });
         count("warning: changed after the cook, so the paks hold a stale version", &|at| {
-            fault(at) == Some(&CookFault::Stale)
+            matches!(fault(at), Some(CookFault::Stale | CookFault::StaleInput(_)))
         });
         count("warning: left over from a package that is gone, yet packed", &|at| {
             fault(at) == Some(&CookFault::SourceGone)

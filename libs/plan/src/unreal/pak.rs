@@ -2,14 +2,12 @@
 
 use bundlefarm_model::{
     AssetPath, BundleName, BundleSpec, ChunkId, ChunkRule, Compression, Config, Entry, FileRole,
-    Format, Graph, LintLevel, Origin, Pack, PackageRole, Plan, PlannedBundle, Recipe, Rules,
-    UnrealSettings,
+    Format, Graph, Origin, Pack, PackageRole, PlannedBundle, Recipe, Rules, UnrealSettings,
 };
 
 use super::chunks::bundle_name;
 use crate::PlanError;
 use crate::draft::Draft;
-use crate::lint::cook_fault;
 use crate::output::{entry, in_order};
 
 /// Where the engine's own paks are mounted: above the folders of the engine and of the project.
@@ -74,21 +72,4 @@ pub(crate) fn spec(
     }
     let zlib = compression != Compression::None;
     Ok(BundleSpec::new(Recipe::Pak { zlib, mount_point: MOUNT_POINT.into() }, in_order(entries)))
-}
-
-/// A fault of the cook stops a build if its lint is an error.
-pub(crate) fn check_cook(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<(), PlanError> {
-    let paks = plan
-        .bundles
-        .iter()
-        .filter(|it| it.file.extension() == "pak" && it.origin.builder.is_none());
-    let left_out = plan.unreal.iter().flat_map(|unreal| unreal.left_out.keys());
-    for &asset in paks.flat_map(|bundle| &bundle.assets).chain(left_out) {
-        if let Some((code, problem)) = cook_fault(graph, plan, asset)
-            && crate::lint::level(code, rules, plan) == LintLevel::Error
-        {
-            return Err(PlanError::BadCook { asset: graph[asset].path.clone(), problem, code });
-        }
-    }
-    Ok(())
 }

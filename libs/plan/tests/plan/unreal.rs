@@ -254,13 +254,48 @@ fn a_faulty_cook_is_never_silent() {
     project.primary("c", 1, 0).cook_rule = Some(CookRule::Always);
     assert!(project.has_note(&["warning", "stale", ": a"]));
     assert!(project.has_note(&["warning", "missing", ": c"]));
-    let build = |it: &Project| bundlefarm_plan::actions(&it.graph(), &it.rules, &it.plan());
-    assert!(build(&project).is_ok());
+    project.package("b").cook_fault = Some(CookFault::StaleInput("a".parse().unwrap()));
+    assert_eq!(fatal(&project), ["missing-cook c", "stale-cook a", "stale-cook b"]);
+    project.rules.config.lint.level.insert(LintCode::StaleCook, LintLevel::Warn);
+    assert_eq!(fatal(&project), ["missing-cook c"]);
+    project.rules.config.format = Some(Format::Zip);
+    assert_eq!(fatal(&project), [""; 0]);
+}
 
-    project.package("b").cook_fault = Some(CookFault::Incomplete("has no .uexp".into()));
-    assert!(build(&project).unwrap_err().to_string().starts_with("b cannot load"));
-    project.rules.config.lint.level.insert(LintCode::StaleCook, LintLevel::Error);
-    assert!(build(&project).unwrap_err().to_string().starts_with("a was changed after"));
+fn fatal(project: &Project) -> Vec<String> {
+    let plan = project.plan();
+    let chosen = vec![true; plan.bundles.len()];
+    let errors = bundlefarm_plan::lint_errors(&project.graph(), &project.rules, &plan, &chosen);
+    errors.unwrap().fatal.iter().map(|it| format!("{} {}", it.code, it.path)).collect()
+}
+
+#[test]
+fn a_faulty_cook_fails_a_pak_beside_bundles_of_other_formats() {
+    let mut project = unreal("a b", &(group("a", "a", "") + &group("b", "b", "format = 'zip'")));
+    project.cook("a b");
+    ["a", "b"].into_iter().for_each(|it| project.package(it).cook_fault = Some(CookFault::Stale));
+    assert_eq!(fatal(&project), ["stale-cook a"]);
+}
+
+#[test]
+fn settings_that_demand_signing_refuse_paks_but_not_a_builder_or_zips_for_layout() {
+    let with = |config, is_cooked| {
+        let mut project = unreal("a", config);
+        project.rules.settings.protection = Some("signing".into());
+        if is_cooked {
+            project.cook("a");
+        }
+        fatal(&project)
+    };
+    assert_eq!([with("", true), with("format = 'zip'", false)], [["plain-pack Config"]; 2]);
+    assert!(with("", false).is_empty() && with("[builder.uat]\ndefault = true", true).is_empty());
+}
+
+#[test]
+fn settings_that_cannot_be_read_fail_the_plan() {
+    let mut project = unreal("a", "");
+    project.rules.settings.unreadable = vec!["x is empty".into(), "y is empty".into()];
+    assert!(project.error().ends_with(": x is empty; `bundlefarm scan` names 1 more"));
 }
 
 #[test]

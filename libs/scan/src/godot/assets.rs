@@ -12,6 +12,7 @@ use super::layout::{self, PROJECT_FILE};
 use super::links;
 use super::names::Names;
 use super::parse::File;
+use super::preloads;
 use super::settings::ProjectFile;
 use crate::media::{self, lower_extension};
 use crate::{ScanError, ScanStats};
@@ -24,6 +25,7 @@ pub(super) fn build(
     files: &[File],
     imports: &Imports,
     project: &ProjectFile,
+    outdated: &HashMap<&AssetPath, ImportFault>,
     stats: &mut ScanStats,
 ) -> Result<(Vec<Asset>, Vec<AssetPath>), ScanError> {
     let (mut sources, mut orphans) = (Vec::new(), Vec::new());
@@ -38,11 +40,22 @@ pub(super) fn build(
     stats.binary_serialized = sources.iter().filter(|file| file.parsed().is_binary).count();
     let references = sources.iter().flat_map(|file| &file.parsed().references);
     let hard = references.filter(|reference| reference.kind == EdgeKind::Hard);
+    let names = Names::new(&sources, imports, project);
+    let mut remaps = HashMap::<_, Vec<_>>::new();
+    for (original, variant) in &project.remaps {
+        if let Some(original) = names.file(original) {
+            remaps.entry(original.path).or_default().push(variant);
+        }
+    }
+    // A font's pages and included code may be resources in their own right.
+    let is_whole = |file: &&File| !matches!(lower_extension(file.path).as_str(), "fnt" | "glsl");
     let context = Context {
         imports,
-        names: Names::new(&sources, imports, project),
+        names,
+        remaps,
+        outdated,
         used: hard.filter_map(|reference| reference.path.as_ref()).collect(),
-        buffers: sources.iter().flat_map(|file| &file.parsed().buffers).collect(),
+        parts: sources.iter().filter(is_whole).flat_map(|file| &file.parsed().parts).collect(),
         implied: implied_needs(&sources, imports),
     };
     Ok((sources.par_iter().map(|&source| context.asset(source)).collect(), orphans))
@@ -71,6 +84,8 @@ fn implied_needs<'a>(
             }
         } else if path.as_str() == DEFAULT_BUS_LAYOUT {
             needs.entry(PROJECT_FILE).or_default().push(path);
+        } else if let Some(original) = path.as_str().strip_suffix(".remap") {
+            needs.entry(original).or_default().push(path);
         }
     }
     needs
@@ -81,8 +96,11 @@ struct Context<'a> {
     names: Names<'a>,
     /// The paths that hard references state.
     used: HashSet<&'a AssetPath>,
-    /// Only the importer of their model reads them.
-    buffers: HashSet<&'a AssetPath>,
+    /// What the engine may load in each one's place.
+    remaps: HashMap<&'a AssetPath, Vec<&'a Reference>>,
+    outdated: &'a HashMap<&'a AssetPath, ImportFault>,
+    /// Only the importer of their model reads them, or they are native code.
+    parts: HashSet<&'a AssetPath>,
     implied: HashMap<&'a str, Vec<&'a AssetPath>>,
 }
 
@@ -100,9 +118,11 @@ impl<'a> Context<'a> {
                 let outputs = self.imports.outputs(import);
                 let payload = import_file.iter().chain(&outputs);
                 files.extend(payload.map(|file| file.with_role(FileRole::Payload)));
-                let needs = outputs.iter().flat_map(|file| file.parsed().references.clone());
-                godot.import_needs = self.tidy(needs);
-                godot.import_fault = self.imports.fault(source, import);
+                let needs = outputs.iter().flat_map(|file| &file.parsed().references);
+                godot.import_needs =
+                    self.tidy(needs.filter(|it| it.kind == EdgeKind::Hard).cloned());
+                let outdated = || self.outdated.get(path).cloned();
+                godot.import_fault = self.imports.fault(source, import).or_else(outdated);
             }
             None if self.needs_import(path, &extension) => {
                 godot.import_fault = Some(ImportFault::Missing);
@@ -111,7 +131,17 @@ impl<'a> Context<'a> {
         }
         files.extend(uid_file.map(|file| file.with_role(FileRole::Sidecar)));
 
-        let stated = own.clone().flat_map(|file| file.parsed().references.iter().cloned());
+        // The pictures of an `.obj` are named in its material library.
+        let libraries = source.parsed().parts.iter().filter(|_| extension == "obj");
+        let own = own.chain(libraries.filter_map(|path| self.imports.file(path.as_str())));
+        let remaps = self.remaps.get(path).into_iter().flatten().copied();
+        let stated = own.flat_map(|file| &file.parsed().references).chain(remaps).cloned();
+        let stated = stated.chain(preloads::references(source, &self.names));
+        // Godot 3 imports no bitmap font, and loads its pages with it.
+        let pages = source.parsed().parts.iter().filter(|_| extension == "fnt" && import.is_none());
+        let stated = stated.chain(pages.map(|page| links::to_path(page, EdgeKind::Hard)));
+        // A library that no model uses must not make its pictures look like the editor's.
+        let stated = stated.filter(|_| extension != "mtl");
         let implied = self.implied.get(path.as_str()).into_iter().flatten();
         let implied = implied.map(|target| links::to_path(target, EdgeKind::Rule));
         let mut facts = source.parsed().facts.to_facts();
@@ -120,8 +150,8 @@ impl<'a> Context<'a> {
         Asset {
             path: path.clone(),
             asset_type: layout::asset_type(&extension, &source.parsed().class),
-            key: own.filter_map(|file| file.parsed().key.clone()).next(),
-            ships: layout::ships(path, &extension) && !is_skipped && !self.buffers.contains(path),
+            key: self.imports.key_of(source).cloned(),
+            ships: layout::ships(path, &extension) && !is_skipped && !self.parts.contains(path),
             files,
             references: self.tidy(stated.chain(self.names.used_by(source)).chain(implied)),
             facts,

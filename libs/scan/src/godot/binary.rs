@@ -1,20 +1,24 @@
-//! The header of a binary resource, plain (`RSRC`) or compressed (`RSCC`).
+//! A binary resource, plain (`RSRC`) or compressed (`RSCC`).
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use bundlefarm_model::{AssetPath, GodotUid, MAX_PATH_BYTES};
 
 use super::links;
 use super::parse::Parsed;
+use super::variants::Body;
 use crate::error::ParseError;
 
 const NEWEST_FORMAT: u32 = 6;
 const HAS_UIDS: u32 = 2;
+const HAS_DOUBLES: u32 = 4;
 const HAS_SCRIPT_CLASS: u32 = 8;
 const ZSTD: u32 = 2;
 /// Bounds the work that a small compressed file can ask for.
 const MAX_HEADER: u64 = 64 << 20;
+/// No property that matters has a longer name.
+const MAX_KEY: usize = 16;
 
 pub(super) fn is_resource(head: &[u8]) -> bool {
     head.starts_with(b"RSRC") || head.starts_with(b"RSCC")
@@ -37,7 +41,8 @@ pub(super) fn parse(
             // The blocks are whole frames, one after the other.
             let mut decoder = zstd::Decoder::with_buffer(&mut file)?;
             decoder.window_log_max(24)?;
-            header(path, Fields::new(decoder.take(size.into()), " once decompressed"), parsed)?;
+            let body = BufReader::new(decoder.take(size.into()));
+            header(path, Fields::new(body, " once decompressed"), parsed)?;
         }
         _ => return Err(fields.bad("is no Godot resource: it lacks the signature", 0)),
     }
@@ -60,7 +65,7 @@ fn header(
     let format = fields.u32()?;
     if format > NEWEST_FORMAT {
         let problem = format!("has format {format}, which is newer than this Bundlefarm knows,");
-        return Err(fields.bad(&problem, fields.offset - 4));
+        return Err(fields.bad_field(&problem));
     }
     parsed.class = fields.string()?;
     fields.skip(8)?;
@@ -71,9 +76,10 @@ fn header(
         fields.string()?;
     }
     fields.skip(11 * 4)?;
-    for _property_name in 0..fields.u32()? {
+    let mut names = Vec::new();
+    for _ in 0..fields.u32()? {
         let length = fields.u32()?;
-        fields.skip(length.into())?;
+        names.push(fields.text_or_skip(length, MAX_KEY)?);
     }
     let mut references = BTreeSet::new();
     for _ in 0..fields.u32()? {
@@ -83,12 +89,22 @@ fn header(
         references.extend(links::hard(path, [&*uid, &*target]));
     }
     parsed.references.extend(references);
-    Ok(())
+    let real = if flags & HAS_DOUBLES != 0 { 8 } else { 4 };
+    // A studio's engine may have types of its own, and then loads what cannot be read here.
+    match (Body { path, fields, names, format, real }).read(parsed) {
+        Err(ParseError::Bad(problem)) => {
+            parsed.warning =
+                Some(format!("{problem}, so what its built-in scripts need is unknown"));
+            Ok(())
+        }
+        result => result,
+    }
 }
 
-struct Fields<R> {
+pub(super) struct Fields<R> {
     reader: R,
     offset: u64,
+    limit: u64,
     big_endian: bool,
     /// Words that say what offsets count.
     stream: &'static str,
@@ -96,15 +112,24 @@ struct Fields<R> {
 
 impl<R: Read> Fields<R> {
     fn new(reader: R, stream: &'static str) -> Self {
-        Self { reader, offset: 0, big_endian: false, stream }
+        Self { reader, offset: 0, limit: MAX_HEADER, big_endian: false, stream }
     }
 
     fn bad(&self, problem: &str, offset: u64) -> ParseError {
         ParseError::Bad(format!("{problem} at byte {offset}{}", self.stream))
     }
 
+    /// Of the number that was just read.
+    pub fn bad_field(&self, problem: &str) -> ParseError {
+        self.bad(problem, self.offset - 4)
+    }
+
+    pub fn leave_header(&mut self) {
+        self.limit = u64::MAX;
+    }
+
     fn check_room(&self, length: u64) -> Result<(), ParseError> {
-        if self.offset + length <= MAX_HEADER {
+        if self.offset.saturating_add(length) <= self.limit {
             return Ok(());
         }
         Err(self.bad(&format!("claims a header of over {} MiB", MAX_HEADER >> 20), self.offset))
@@ -120,7 +145,7 @@ impl<R: Read> Fields<R> {
         Ok(())
     }
 
-    fn bytes<const N: usize>(&mut self) -> Result<[u8; N], ParseError> {
+    pub fn bytes<const N: usize>(&mut self) -> Result<[u8; N], ParseError> {
         let mut bytes = [0; N];
         self.fill(&mut bytes)?;
         if self.big_endian {
@@ -129,16 +154,22 @@ impl<R: Read> Fields<R> {
         Ok(bytes)
     }
 
-    fn skip(&mut self, length: u64) -> Result<(), ParseError> {
+    pub fn skip(&mut self, length: u64) -> Result<(), ParseError> {
         self.check_room(length)?;
-        let (end, mut buffer) = (self.offset + length, [0; 256]);
-        while self.offset < end {
-            self.fill(&mut buffer[..(end - self.offset).min(256) as usize])?;
+        match io::copy(&mut self.reader.by_ref().take(length), &mut io::sink()) {
+            Ok(count) if count == length => self.offset += length,
+            Err(cause) if cause.raw_os_error().is_some() => return Err(cause.into()),
+            _ => return Err(self.bad("is cut short or damaged", self.offset)),
         }
         Ok(())
     }
 
-    fn u32(&mut self) -> Result<u32, ParseError> {
+    pub fn skip_to(&mut self, offset: u64) -> Result<(), ParseError> {
+        let gap = offset.checked_sub(self.offset);
+        self.skip(gap.ok_or_else(|| self.bad("has resources that overlap", offset))?)
+    }
+
+    pub fn u32(&mut self) -> Result<u32, ParseError> {
         self.bytes().map(u32::from_le_bytes)
     }
 
@@ -146,12 +177,20 @@ impl<R: Read> Fields<R> {
         Ok(u64::try_from(i64::from_le_bytes(self.bytes()?)).ok().map(GodotUid))
     }
 
-    fn string(&mut self) -> Result<String, ParseError> {
-        let length = self.u32()? as usize;
-        if length > MAX_PATH_BYTES {
-            return Err(self.bad(&format!("claims a name of {length} bytes"), self.offset - 4));
+    pub fn string(&mut self) -> Result<String, ParseError> {
+        let length = self.u32()?;
+        if length as usize > MAX_PATH_BYTES {
+            return Err(self.bad_field(&format!("claims a name of {length} bytes")));
         }
-        let mut bytes = vec![0; length];
+        self.text_or_skip(length, MAX_PATH_BYTES)
+    }
+
+    /// Empty if it is longer than `most`.
+    pub fn text_or_skip(&mut self, length: u32, most: usize) -> Result<String, ParseError> {
+        if length as usize > most {
+            return self.skip(length.into()).map(|()| String::new());
+        }
+        let mut bytes = vec![0; length as usize];
         self.fill(&mut bytes)?;
         Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
     }

@@ -1,9 +1,8 @@
 //! `.import` files, and whether what they name is there and up to date.
 
 use std::collections::{HashMap, HashSet};
-use std::io::BufRead;
 
-use bundlefarm_model::{AssetPath, GodotUid, ImportFault};
+use bundlefarm_model::{AssetKey, AssetPath, GodotUid, ImportFault};
 use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
@@ -22,6 +21,10 @@ pub(super) struct ImportFile {
     dest_count: usize,
     /// The engine extracted this file from a model.
     pub is_extracted: bool,
+    /// A hash of the importer and its options, whatever the line ends.
+    pub options: [u8; 32],
+    /// Of a texture; 0 for none.
+    pub size_limit: u32,
 }
 
 impl ImportFile {
@@ -31,11 +34,8 @@ impl ImportFile {
     }
 }
 
-pub(super) fn parse(
-    path: &AssetPath,
-    mut statements: Statements<impl BufRead>,
-    parsed: &mut Parsed,
-) -> Result<(), ParseError> {
+pub(super) fn parse(path: &AssetPath, text: &[u8], parsed: &mut Parsed) -> Result<(), ParseError> {
+    let mut statements = Statements::new(text)?;
     let (mut section, own) = (String::new(), parsed.import.insert(Box::default()));
     while let Some(statement) = statements.next()? {
         let paths = || statement.texts().filter_map(|text| links::resolve(path, text));
@@ -55,6 +55,9 @@ pub(super) fn parse(
             ("remap", "group_file") => {
                 parsed.references.extend(links::hard(path, statement.texts()));
             }
+            ("params", "size_limit" | "process/size_limit") if own.importer == "texture" => {
+                own.size_limit = statement.first().parse().unwrap_or_default();
+            }
             ("params", _) => {
                 let inline = statement.inline_resources().filter_map(|one| links::hard(path, one));
                 let external = externals(&statement).filter_map(|one| links::hard(path, one));
@@ -65,6 +68,10 @@ pub(super) fn parse(
     }
     own.outputs.sort_unstable();
     own.outputs.dedup();
+    let options = &text[memchr::memmem::find(text, b"[params]").unwrap_or(text.len())..];
+    let options = own.importer.bytes().chain(options.iter().copied());
+    let options: Vec<_> = options.filter(|byte| !b"\r\n".contains(byte)).collect();
+    own.options = blake3::hash(&options).into();
     Ok(())
 }
 
@@ -117,7 +124,7 @@ pub(super) struct Imports<'a> {
     pub layout: &'a Layout<'a>,
     /// Sources and imported files alike.
     files: &'a HashMap<&'a str, File<'a>>,
-    /// Outputs that lie among the sources, as translations do, each with its source.
+    /// Each output's source. Some outputs lie among the sources, as translations do.
     makers: HashMap<&'a AssetPath, &'a AssetPath>,
 }
 
@@ -130,7 +137,7 @@ impl<'a> Imports<'a> {
         let mut imports = Self { layout, files, makers: HashMap::new() };
         for (source, import) in conversions(sources) {
             let Some(source) = files.get(source) else { continue };
-            for output in import.outputs.iter().filter(|output| !layout.is_cached(output)) {
+            for output in &import.outputs {
                 if imports.sidecar(output, "import").is_none() {
                     imports.makers.entry(output).or_insert(source.path);
                 }
@@ -145,6 +152,12 @@ impl<'a> Imports<'a> {
 
     pub fn sidecar(&self, source: &AssetPath, extension: &str) -> Option<File<'a>> {
         self.file(&format!("{source}.{extension}"))
+    }
+
+    pub fn key_of(&self, source: File<'a>) -> Option<&'a AssetKey> {
+        let stated = |file: Option<File<'a>>| file?.parsed().key.as_ref();
+        let beside = |extension| stated(self.sidecar(source.path, extension));
+        beside("import").or_else(|| stated(Some(source))).or_else(|| beside("uid"))
     }
 
     pub fn maker_of(&self, output: &AssetPath) -> Option<&'a AssetPath> {

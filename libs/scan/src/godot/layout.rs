@@ -10,6 +10,9 @@ use md5::{Digest, Md5};
 use crate::media;
 
 pub(super) const PROJECT_FILE: &str = "project.godot";
+pub(super) const PRESETS_FILE: &str = "export_presets.cfg";
+/// In the engine's `editor` folder. A number follows.
+const EDITOR_LIST: &str = "filesystem_cache";
 
 pub(super) struct Layout<'a> {
     root: &'a Path,
@@ -33,7 +36,8 @@ impl<'a> Layout<'a> {
             ("", _) if name == data => true,
             _ if name.starts_with('.') || name.ends_with('~') || name.ends_with(".tmp") => false,
             _ if folder.is_empty() || folder == self.import_folder => true,
-            _ if folder == data => name == "imported",
+            _ if folder == data => matches!(name, "imported" | "editor"),
+            _ if folder.strip_prefix(data) == Some("/editor") => name.starts_with(EDITOR_LIST),
             _ => !self.is_ignored(folder),
         }
     }
@@ -76,6 +80,12 @@ pub(super) fn is_imported_when_used(extension: &str) -> bool {
     matches!(extension, "mp3" | "fbx" | "blend")
 }
 
+/// The editor's list of the project's files.
+pub(super) fn is_editor_list(path: &AssetPath) -> bool {
+    matches!(path.folder(), ".godot/editor" | "godot/editor")
+        && path.file_name().starts_with(EDITOR_LIST)
+}
+
 pub(super) fn is_binary_resource(extension: &str) -> bool {
     matches!(extension, "res" | "scn" | "material" | "meshlib" | "translation")
 }
@@ -86,8 +96,13 @@ pub(super) fn is_shader(extension: &str) -> bool {
 
 pub(super) fn ships(path: &AssetPath, extension: &str) -> bool {
     // Export presets can hold signing passwords.
-    let is_setting = [PROJECT_FILE, "export_presets.cfg", "override.cfg"].contains(&path.as_str());
-    let is_native = matches!(extension, "dll" | "so" | "dylib" | "gdextension");
+    let is_setting = [PROJECT_FILE, PRESETS_FILE, "override.cfg"].contains(&path.as_str());
+    let is_native = extension == "gdextension"
+        || media::is_native_library(path)
+        || path
+            .folder()
+            .split('/')
+            .any(|name| name.ends_with(".framework") || name.ends_with(".xcframework"));
     let is_export = matches!(extension, "pck" | "exe" | "apk" | "aab");
     let serves_tools = matches!(extension, "csproj" | "sln" | "mtl" | "blend1");
     // Its scripts must match its native library, which only an export can bring.

@@ -2,26 +2,34 @@
 
 mod assets;
 mod binary;
+mod constants;
+mod freshness;
 mod imports;
 mod layout;
 mod links;
 mod names;
 mod parse;
+mod preloads;
+mod presets;
+mod properties;
 mod script;
 mod settings;
 mod statements;
+mod variants;
 
 use std::collections::{BTreeSet, HashMap};
 
-use bundlefarm_model::{Engine, EngineSettings, GodotSettings, Graph};
+use bundlefarm_model::{AssetPath, Engine, EngineSettings, GodotSettings, Graph};
 
 use self::imports::Imports;
-use self::layout::{Layout, PROJECT_FILE};
+use self::layout::{Layout, PRESETS_FILE, PROJECT_FILE};
 use self::parse::File;
+use self::presets::Presets;
 use crate::project::Project;
-use crate::{Findings, ScanError, ScanStats};
+use crate::provenance::Provenance;
+use crate::{Findings, ScanError, ScanOptions, ScanStats};
 
-pub(crate) fn scan(project: &mut Project) -> Result<Findings, ScanError> {
+pub(crate) fn scan(project: &mut Project, options: &ScanOptions) -> Result<Findings, ScanError> {
     let root = project.root().to_owned();
     let listed = project.walk(&|folder, name| folder.is_empty() && name == PROJECT_FILE)?;
     let read = project.read(&listed.files, parse::parse)?;
@@ -43,24 +51,40 @@ pub(crate) fn scan(project: &mut Project) -> Result<Findings, ScanError> {
 
     // The engine never clears its import folder, so only what a resource names is read.
     let wanted = imports::wanted_files(&files, &layout);
-    let cached: Vec<_> =
-        cached.into_iter().filter(|file| wanted.contains(file.path.as_str())).collect();
+    let is_wanted =
+        |path: &AssetPath| wanted.contains(path.as_str()) || layout::is_editor_list(path);
+    let cached: Vec<_> = cached.into_iter().filter(|file| is_wanted(&file.path)).collect();
     let read = project.read(&cached, parse::parse)?;
-    let everything = File::all(&cached, &read).into_iter().chain(files.iter().copied());
+    let cached = File::all(&cached, &read);
+    let editor_lists = cached.iter().copied().filter(|file| file.parsed().editor_list.is_some());
+    let editor_list = editor_lists.max_by_key(|file| file.modified);
+    let everything = cached.into_iter().chain(files.iter().copied());
     let by_path: HashMap<_, _> = everything.map(|file| (file.path.as_str(), file)).collect();
 
     let imports = Imports::new(&files, &by_path, &layout);
     let mut stats = ScanStats::default();
-    let (assets, orphan_sidecars) = assets::build(&files, &imports, &own, &mut stats)?;
-    let graph = Graph::resolve(assets)?;
+    let mut provenance = Provenance::open(options);
+    let outdated = freshness::outdated(&files, &imports, editor_list, &mut provenance);
+    let (assets, orphan_sidecars) = assets::build(&files, &imports, &own, &outdated, &mut stats)?;
+    let presets = imports.file(PRESETS_FILE).map_or(&[][..], |file| &file.parsed().presets);
+    let presets = Presets::choose(presets, options)?;
+    let (graph, outcome) = presets.apply(Graph::resolve(assets)?, &layout, &own.autoloads)?;
+
+    let unread = files
+        .iter()
+        .filter_map(|it| Some(format!("{} {}", it.path, it.parsed().warning.as_ref()?)));
+    let warnings = own.warning().into_iter().chain(unread).chain(outcome.warnings);
+    let warnings = warnings.chain(provenance.save()).collect();
     let roots = graph.find(PROJECT_FILE).into_iter().flat_map(|from| graph.edges_from(from));
     let roots = roots.map(|edge| &graph[edge.to]).filter(|asset| asset.ships);
     let entry_points = BTreeSet::from_iter(roots.map(|asset| asset.path.clone()));
     let settings = EngineSettings {
         entry_points: entry_points.into_iter().collect(),
         orphan_sidecars,
+        unreadable: outcome.refusal.into_iter().collect(),
+        protection: presets.protection(godot.map_or(4, |it| it.major)),
         godot,
         ..EngineSettings::default()
     };
-    Ok(Findings { graph, settings, stats, warnings: own.warning().into_iter().collect() })
+    Ok(Findings { graph, settings, stats, warnings })
 }

@@ -16,27 +16,25 @@ const MAX_ANCESTORS: usize = 64;
 pub(super) struct Names<'a> {
     targets: HashMap<&'a str, Reference>,
     imports: &'a Imports<'a>,
-    scripts_by_uid: HashMap<&'a AssetKey, File<'a>>,
+    by_uid: HashMap<&'a AssetKey, File<'a>>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(files: &[File<'a>], imports: &'a Imports<'a>, project: &'a ProjectFile) -> Self {
-        let (mut targets, mut scripts_by_uid) = (HashMap::new(), HashMap::new());
+        let (mut targets, mut by_uid) = (HashMap::new(), HashMap::new());
         for &file in files {
+            if let Some(key) = imports.key_of(file) {
+                by_uid.entry(key).or_insert(file);
+            }
             let Some(heading) = &file.parsed().heading else { continue };
             let own = || links::to_path(file.path, EdgeKind::Hard);
             targets.entry(heading.class.name.as_str()).or_insert_with(own);
-            if let Some(key) =
-                imports.sidecar(file.path, "uid").and_then(|uid| uid.parsed().key.as_ref())
-            {
-                scripts_by_uid.entry(key).or_insert(file);
-            }
         }
         for (name, target) in &project.names {
             // A target that is gone is reported once, against project.godot.
             targets.entry(name).or_insert(Reference { may_be_outside: true, ..target.clone() });
         }
-        Self { targets, imports, scripts_by_uid }
+        Self { targets, imports, by_uid }
     }
 
     /// References to the classes and autoloads that the file's scripts name.
@@ -56,8 +54,17 @@ impl<'a> Names<'a> {
     }
 
     fn parent_of(&self, heading: &Heading) -> Option<&'a Heading> {
-        let Reference { key, path, .. } = heading.parent.as_ref()?;
-        let by_uid = key.as_ref().and_then(|key| self.scripts_by_uid.get(key).copied());
-        by_uid.or_else(|| self.imports.file(path.as_ref()?.as_str()))?.parsed().heading.as_deref()
+        self.file(heading.parent.as_ref()?)?.parsed().heading.as_deref()
+    }
+
+    pub fn global(&self, name: &str) -> Option<&Reference> {
+        self.targets.get(name)
+    }
+
+    /// For an importer's output, its source.
+    pub fn file(&self, Reference { key, path, .. }: &Reference) -> Option<File<'a>> {
+        let by_uid = key.as_ref().and_then(|key| self.by_uid.get(key).copied());
+        let path = path.as_ref().map(|path| self.imports.maker_of(path).unwrap_or(path));
+        by_uid.or_else(|| self.imports.file(path?.as_str()))
     }
 }

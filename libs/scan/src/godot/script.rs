@@ -1,10 +1,9 @@
 //! What GDScript and shader code need in order to compile.
 
-use std::collections::HashMap;
-
-use bundlefarm_model::{AssetPath, GlobalClass, MAX_PATH_BYTES, Reference};
+use bundlefarm_model::{AssetPath, GlobalClass, Reference};
 use serde::{Deserialize, Serialize};
 
+use super::constants::Expression;
 use super::links;
 use super::parse::Parsed;
 
@@ -18,7 +17,7 @@ pub(super) struct Heading {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Token<'a> {
+pub(super) enum Token<'a> {
     Word(&'a str),
     Text(&'a str),
     Mark(char),
@@ -29,42 +28,61 @@ use Token::{Mark, Text, Word};
 /// Adds the script's references, and its words, which may name global classes or autoloads.
 pub(super) fn read_script(path: &AssetPath, source: &str, parsed: &mut Parsed) -> Heading {
     let tokens = tokens(source, "#");
-    let (mut heading, mut constants) = (Heading::default(), HashMap::new());
-    let mut in_heading = true;
+    let (mut heading, mut in_heading) = (Heading::default(), true);
+    let constants = parsed.constants.get_or_insert_default();
     for at in 0..tokens.len() {
         let previous = at.checked_sub(1).map(|at| tokens[at]);
         let is_member = matches!(previous, Some(Mark('.' | '$')));
         match tokens[at..] {
             [Word("preload"), Mark('('), ref rest @ ..] => {
-                let target = evaluate(rest, &constants);
-                parsed.references.extend(links::hard(path, target.as_deref()));
+                match Expression::parse(&mut &*rest, 0) {
+                    Some(Expression::Literal(text)) => {
+                        parsed.references.extend(links::hard(path, [&*text]));
+                    }
+                    other => constants.preloads.extend(other),
+                }
             }
             [Word("load"), Mark('('), Text(text), Mark(')'), ..] if !is_member => {
-                let found = links::mention(path, text);
-                parsed
-                    .references
-                    .extend(found.map(|one| Reference { may_be_outside: false, ..one }));
+                let found = match links::is_absolute(text) {
+                    true => links::mention(path, text)
+                        .map(|it| Reference { may_be_outside: false, ..it }),
+                    // Unlike `preload`, it starts from the top of the project.
+                    false => links::mention(path, &format!("res://{text}")),
+                };
+                parsed.references.extend(found);
             }
             [Word("extends"), Text(text), ..] => {
                 let parent = links::hard(path, [text]);
+                constants
+                    .bases
+                    .push(Expression::Script(Expression::Literal(text.into()).into(), Vec::new()));
                 parsed.references.extend(parent.clone());
                 if in_heading {
                     heading.parent = parent;
                 }
             }
-            [Word("extends"), Word(base), ..] if in_heading => heading.class.base = base.into(),
+            [Word("extends"), Word(base), ..] => {
+                constants.bases.push(Expression::Name(vec![base.into()]));
+                if in_heading {
+                    heading.class.base = base.into();
+                }
+            }
             [Word("class_name"), Word(name), ..] if in_heading => heading.class.name = name.into(),
             [Mark('@'), Word("tool"), ..] => heading.class.is_tool = true,
             [Mark('@'), Word("abstract"), Word("class_name" | "extends") | Mark('@'), ..] => {
                 heading.class.is_abstract |= in_heading;
             }
             [Word("const"), Word(name), ref rest @ ..] => {
-                // At most `: String` stands before the sign.
-                let sign = rest.iter().take(3).position(|&token| token == Mark('='));
-                let value = sign.and_then(|sign| evaluate(&rest[sign + 1..], &constants));
-                constants.extend(value.map(|value| (name, value)));
+                // At most `: Dictionary[String, String]` stands before the sign.
+                if let Some(sign) = rest.iter().take(8).position(|&token| token == Mark('=')) {
+                    constants.define(name, &rest[sign + 1..]);
+                }
             }
-            [Word("class" | "func" | "var"), ..] => in_heading = false,
+            [Word("class"), Word(name), ..] => {
+                in_heading = false;
+                constants.inner_classes.insert(name.into());
+            }
+            [Word("func" | "var"), ..] => in_heading = false,
             [Word(word), ..] if !is_member => _ = parsed.words.insert(word.to_owned()),
             [Text(text), ..] => parsed.references.extend(links::mention(path, text)),
             _ => {}
@@ -73,22 +91,12 @@ pub(super) fn read_script(path: &AssetPath, source: &str, parsed: &mut Parsed) -
     heading
 }
 
-/// A sum of strings and earlier constants.
-fn evaluate(mut tokens: &[Token], constants: &HashMap<&str, String>) -> Option<String> {
-    let mut value = String::new();
-    while value.len() <= MAX_PATH_BYTES {
-        value += match tokens.first()? {
-            Text(text) => text,
-            Word(name) => constants.get(name)?.as_str(),
-            Mark(_) => return None,
-        };
-        match tokens.get(1) {
-            Some(Mark('+')) => tokens = &tokens[2..],
-            Some(Mark('%' | '.')) => return None,
-            _ => return Some(value),
-        }
-    }
-    None
+/// C# has no `preload`, so it can only mention a resource.
+pub(super) fn read_c_sharp(path: &AssetPath, source: &str, parsed: &mut Parsed) {
+    parsed.references.extend(tokens(source, "//").into_iter().filter_map(|token| match token {
+        Text(text) => links::mention(path, text),
+        _ => None,
+    }));
 }
 
 pub(super) fn read_shader(path: &AssetPath, source: &str, parsed: &mut Parsed) {

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::links;
 use super::parse::Parsed;
-use super::statements::Statements;
+use super::statements::{Statement, Statements};
 use crate::error::ParseError;
+
+const TRANSLATION_REMAPS: &str = "translation_remaps";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct ProjectFile {
@@ -16,6 +18,9 @@ pub(super) struct ProjectFile {
     visible_data: bool,
     /// The global names that scripts may use: autoloads, and Godot 3's list of classes.
     pub names: Vec<(String, Reference)>,
+    pub autoloads: Vec<Reference>,
+    /// Each resource with one that the engine may load in its place, as for a locale.
+    pub remaps: Vec<(Reference, Reference)>,
 }
 
 impl ProjectFile {
@@ -60,19 +65,41 @@ pub(super) fn parse(
             ("autoload", name) => {
                 let target = links::hard(path, [statement.first().trim_start_matches('*')]);
                 parsed.references.extend(target.clone());
+                own.autoloads.extend(target.clone());
                 own.names.extend(target.map(|target| (name.to_owned(), target)));
             }
             (_, key) => {
+                own.remaps.extend(remaps(path, &statement));
                 // Other settings, those of plug-ins above all, may name folders or files to come.
                 let may_be_outside = !matches!(key, "run/main_scene" | "config/icon");
                 for text in statement.texts().filter(|text| links::is_absolute(text)) {
-                    let with_locale = key.ends_with("translation_remaps");
-                    let bare = text.rsplit_once(':').filter(|_| with_locale);
-                    let target = links::hard(path, [bare.map_or(text, |(bare, _)| bare)]);
+                    let with_locale = key.contains(TRANSLATION_REMAPS);
+                    let target = links::hard(path, [if with_locale { bare(text) } else { text }]);
                     parsed.references.extend(target.map(|one| Reference { may_be_outside, ..one }));
                 }
             }
         }
     }
     Ok(())
+}
+
+/// `res://a.png` from `res://a.png:de`.
+fn bare(variant: &str) -> &str {
+    variant.rsplit_once(':').map_or(variant, |(path, _)| path)
+}
+
+fn remaps(path: &AssetPath, statement: &Statement) -> Vec<(Reference, Reference)> {
+    let pair = |from, to| links::hard(path, [from]).zip(links::hard(path, [to]));
+    // A feature's override of a setting has the feature's name after a dot.
+    match statement.key.split('.').next().and_then(|key| key.rsplit('/').next()) {
+        Some(TRANSLATION_REMAPS) => {
+            let all = statement.entries().flat_map(|(from, all)| all.map(move |to| (from, to)));
+            all.filter_map(|(from, to)| pair(from, bare(to))).collect()
+        }
+        Some("remapped_paths") => {
+            let pairs = statement.items.as_chunks().0.iter();
+            pairs.filter_map(|[from, to]| pair(&from.text, &to.text)).collect()
+        }
+        _ => Vec::new(),
+    }
 }

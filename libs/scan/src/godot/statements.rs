@@ -7,7 +7,7 @@ use std::io::BufRead;
 
 use crate::error::ParseError;
 
-const MAX_TEXT: usize = 16 << 20;
+pub(super) const MAX_TEXT: usize = 16 << 20;
 
 /// `[key a="x"]` or `key = value`.
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub(super) struct Statement {
     pub is_tag: bool,
     pub key: String,
     pub items: Vec<Item>,
+    /// The strings that are keys of dictionaries, each with the position of the next item.
+    keys: Vec<(String, usize)>,
 }
 
 /// A string, `true`, or a bare word that is a whole value.
@@ -39,6 +41,15 @@ impl Statement {
     /// Empty if there is none.
     pub fn get(&self, label: &str) -> &str {
         self.items.iter().find(|item| item.label == label).map_or("", |item| &item.text)
+    }
+
+    /// Each key of a dictionary, with the strings up to the next.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, impl Iterator<Item = &str>)> {
+        let ends = self.keys.iter().skip(1).map(|next| next.1).chain([self.items.len()]);
+        self.keys.iter().zip(ends).map(|((key, start), end)| {
+            let items = self.items.get(*start..end).unwrap_or_default();
+            (key.as_str(), items.iter().map(|item| item.text.as_str()))
+        })
     }
 
     /// The arguments of each `Resource(...)`.
@@ -128,7 +139,9 @@ impl<R: BufRead> Statements<R> {
             match byte {
                 b';' => _ = self.take_until(ends_line)?,
                 b':' if std::mem::take(&mut follows_string) => {
-                    label = statement.items.pop().map(|key| short(&key.text)).unwrap_or_default();
+                    let key = statement.items.pop().map(|key| key.text).unwrap_or_default();
+                    label = short(&key);
+                    statement.keys.push((key, statement.items.len()));
                 }
                 b'=' => label = short(&word),
                 b'(' if is_number_array(&word) => {

@@ -7,6 +7,7 @@ use bundlefarm_model::{
 };
 
 use super::assets::Pair;
+use super::lookup::Faults;
 
 /// Each shipping asset that has a claim, with the nearest one: its own, else a folder's. The
 /// string is the rest of the asset's path below the claimed one.
@@ -27,7 +28,7 @@ pub(super) fn add_bundles(
     graph: &Graph,
     pairs: &[Pair],
     bundles: &mut Vec<EngineBundle>,
-    warnings: &mut Vec<String>,
+    faults: &mut Faults,
 ) {
     let names = pairs.iter().filter_map(|pair| Some((pair.path.as_str(), pair.bundle_name()?)));
     let names: HashMap<_, _> = names.collect();
@@ -43,7 +44,8 @@ pub(super) fn add_bundles(
         let rule = format!("assetBundleName \"{name}\"");
         let scenes = assets.iter().filter(|asset| asset.asset_type == AssetType::Scene).count();
         if scenes != 0 && scenes != assets.len() {
-            warnings
+            faults
+                .warnings
                 .push(format!("{rule} holds both scenes and other assets, which Unity refuses"));
         }
         let member = |asset: &&Asset| EngineMember {
@@ -56,7 +58,9 @@ pub(super) fn add_bundles(
             Ok(name) => {
                 bundles.push(EngineBundle { name, rule, delivery: Delivery::Install, members })
             }
-            Err(problem) => warnings.push(format!("{} is in no bundle: {problem}", assets[0].path)),
+            Err(problem) => {
+                faults.unreadable.push(format!("{} is in no bundle: {problem}", assets[0].path))
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What Unity makes of a path: whether it imports it, as what, and whether a player can hold it.
 
+use std::io::ErrorKind;
 use std::path::Path;
 
 use bundlefarm_model::{AssetPath, AssetType, is_unity_plugin};
@@ -12,11 +13,23 @@ pub(super) fn is_scanned(root: &Path, folder: &str, name: &str) -> bool {
     match folder {
         "" => matches!(name, "Assets" | "Packages" | "ProjectSettings"),
         "ProjectSettings" => is_imported(name) && strip_extension(name, "asset").is_some(),
-        "Packages" => {
-            is_imported(name) && root.join(folder).join(name).join("package.json").is_file()
-        }
+        "Packages" => is_imported(name) && may_be_package(&root.join(folder).join(name)),
         _ => is_imported(name),
     }
+}
+
+/// What cannot be looked into counts, so that the walk names it.
+fn may_be_package(folder: &Path) -> bool {
+    match folder.join("package.json").symlink_metadata().map_err(|cause| cause.kind()) {
+        Ok(manifest) => !manifest.is_dir(),
+        Err(ErrorKind::NotFound) => !folder.exists(),
+        Err(cause) => cause != ErrorKind::NotADirectory,
+    }
+}
+
+pub(super) fn is_package_manifest(path: &AssetPath) -> bool {
+    let folder = path.as_str().strip_suffix("/package.json");
+    folder.and_then(|it| it.strip_prefix("Packages/")).is_some_and(|name| !name.contains('/'))
 }
 
 fn is_imported(name: &str) -> bool {
@@ -63,18 +76,21 @@ fn folder_names(path: &AssetPath) -> impl Iterator<Item = &[u8]> {
 
 /// `extension` is in lower case, here and below.
 pub(super) fn ships(path: &AssetPath, extension: &str) -> bool {
-    const EDITOR_FOLDERS: [&str; 3] =
-        ["Assets/Editor Default Resources", "Assets/Gizmos", "Assets/AddressableAssetsData"];
+    const NO_CONTENT: [&str; 4] = [
+        "Assets/Editor Default Resources",
+        "Assets/Gizmos",
+        "Assets/AddressableAssetsData",
+        // Manifests, Gradle files and Android's own resources.
+        "Assets/Plugins/Android",
+    ];
     let holds_no_content =
         |name: &[u8]| name.eq_ignore_ascii_case(b"Editor") || is_unity_plugin(name);
-    let is_package_manifest = path.as_str().strip_suffix("/package.json").is_some_and(|folder| {
-        folder.strip_prefix("Packages/").is_some_and(|name| !name.contains('/'))
-    });
     is_raw(path)
         || !(is_code(extension)
             || matches!(extension, "preset" | "buildreport" | "unitypackage" | "scenetemplate")
-            || is_package_manifest
-            || EDITOR_FOLDERS.iter().any(|folder| is_inside(path, folder))
+            || is_package_manifest(path)
+            || media::is_native_library(path)
+            || NO_CONTENT.iter().any(|folder| is_inside(path, folder))
             || folder_names(path).any(holds_no_content))
 }
 
@@ -84,7 +100,7 @@ fn is_code(extension: &str) -> bool {
         extension,
         "cs" | "js" | "boo" | "asmdef" | "asmref" | "rsp" | "dll" | "exe" | "mdb" | "pdb" | "winmd"
             | "so" | "dylib" | "a" | "lib" | "aar" | "jar" | "jslib" | "jspre"
-            | "c" | "cpp" | "h" | "m" | "mm" | "swift" | "java" | "kt"
+            | "c" | "cc" | "cpp" | "cxx" | "h" | "hpp" | "m" | "mm" | "swift" | "java" | "kt"
     )
 }
 

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use bundlefarm_model::{EdgeKind, Guid};
+use bundlefarm_model::Guid;
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
@@ -13,8 +13,17 @@ use super::packages;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Link {
     pub guid: Guid,
-    pub kind: EdgeKind,
+    pub kind: LinkKind,
     pub provider: Provider,
+}
+
+/// Strongest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum LinkKind {
+    Hard,
+    /// Written like a hard one, in a field that no player has.
+    EditorOnly,
+    Soft,
 }
 
 /// Who else might have the target when the project does not, going by the reference's own text.
@@ -66,14 +75,20 @@ impl<'a> Window<'a> {
     }
 
     pub fn has_conflict_marker(&self) -> bool {
-        static MARKER: Token = Token::new(|| Finder::new("<<<<<<< "));
-        self.around(&MARKER).any(|(before, _)| matches!(before.last(), None | Some(b'\n' | b'\r')))
+        static MARKER: Token = Token::new(|| Finder::new("<<<<<<<"));
+        self.around(&MARKER).any(|(before, after)| {
+            // Git writes longer markers for a rename, and where attributes tell it to.
+            let next = after.iter().find(|&&byte| byte != b'<');
+            matches!(before, [] | [.., b'\n' | b'\r'] | [0xef, 0xbb, 0xbf])
+                && next.is_none_or(u8::is_ascii_whitespace)
+        })
     }
 
-    /// `{fileID: N, guid: G, type: T}`, which may wrap after a comma.
-    pub fn object_links(&self, links: &mut Vec<Link>) {
+    /// `{fileID: N, guid: G, type: T}`, which may wrap after a comma. True if one is a material's
+    /// to its shader.
+    pub fn object_links(&self, links: &mut Vec<Link>) -> bool {
         static GUID: Token = Token::new(|| Finder::new("guid:"));
-        let mut previous: &[u8] = &[];
+        let (mut previous, mut names_shader): (&[u8], _) = (&[], false);
         for (before, after) in self.around(&GUID) {
             let value = after.trim_ascii_start();
             // A prefab instance names its source once for each override.
@@ -83,11 +98,18 @@ impl<'a> Window<'a> {
             if let Some((field, file_id)) = pointer_start(before)
                 && let Some(guid) = leading_guid(value)
             {
-                previous = &value[..32];
-                let provider = packages::provider(field, file_id);
-                links.push(Link { guid, kind: EdgeKind::Hard, provider });
+                let kind = match is_editor_only(field, value) {
+                    true => LinkKind::EditorOnly,
+                    false => {
+                        previous = &value[..32];
+                        LinkKind::Hard
+                    }
+                };
+                names_shader |= field == b"m_Shader";
+                links.push(Link { guid, kind, provider: packages::provider(field, file_id) });
             }
         }
+        names_shader
     }
 
     /// Addressables' and Localization's ids, and `GUID:G` as assembly definitions also write it.
@@ -106,7 +128,7 @@ impl<'a> Window<'a> {
         });
         let values = ids.chain(self.around(&LOCALIZED).map(|(_, after)| after));
         let guids = values.filter_map(leading_guid);
-        links.extend(guids.map(|guid| Link { guid, kind: EdgeKind::Soft, provider }));
+        links.extend(guids.map(|guid| Link { guid, kind: LinkKind::Soft, provider }));
     }
 
     /// Shader and effect graphs: JSON, often inside a JSON or YAML string, so quotes are escaped.
@@ -117,17 +139,32 @@ impl<'a> Window<'a> {
             Token::new(|| Finder::new("\"m_FunctionSource")),
             Token::new(|| Finder::new("\"m_SubGraphGuid")),
         ];
-        let guids = KEYS.iter().flat_map(|key| self.around(key)).filter_map(|(_, after)| {
+        links.extend(KEYS.iter().flat_map(|key| self.around(key)).filter_map(|(before, after)| {
             let value = after_quote(after)?.trim_ascii_start().strip_prefix(b":")?;
-            leading_guid(after_quote(value.trim_ascii_start())?)
-        });
-        // Render pipelines bring sub-graphs, include files and textures for graphs to use.
-        let provider = Provider::Package;
-        links.extend(guids.map(|guid| Link { guid, kind: EdgeKind::Hard, provider }));
+            let guid = leading_guid(after_quote(value.trim_ascii_start())?)?;
+            let near = &before[before.len().saturating_sub(80)..];
+            let line = near.rsplit(|&byte| byte == b'\n').next()?;
+            let is_preview = memchr::memmem::find(line, b"\"m_SerializedMesh\"").is_some();
+            let kind = if is_preview { LinkKind::EditorOnly } else { LinkKind::Hard };
+            // Render pipelines bring sub-graphs, include files and textures for graphs to use.
+            Some(Link { guid, kind, provider: Provider::Package })
+        }));
     }
 }
 
-fn after_quote(text: &[u8]) -> Option<&[u8]> {
+/// `rest` starts at the guid.
+fn is_editor_only(field: &[u8], rest: &[u8]) -> bool {
+    match field {
+        // A font asset's source, and what early versions of an AssetReference kept at hand.
+        b"m_SourceFontFile_EditorRef" | b"m_CachedAsset" => true,
+        // A GameObject's mark in the scene view. Scripts have fields of this name too.
+        b"m_Icon" => memchr::memchr(b'}', rest)
+            .is_some_and(|end| rest[end + 1..].trim_ascii_start().starts_with(b"m_NavMeshLayer:")),
+        _ => false,
+    }
+}
+
+pub(super) fn after_quote(text: &[u8]) -> Option<&[u8]> {
     let escapes = text.iter().take_while(|&&byte| byte == b'\\').count();
     text[escapes..].strip_prefix(b"\"")
 }

@@ -5,8 +5,10 @@ use percent_encoding::percent_decode_str;
 
 use super::layout::strip_extension;
 use super::links::leading_guid;
+use super::names::Name;
+use super::parse::Rare;
 
-pub(super) fn references(file: &AssetPath, text: &str) -> Vec<Reference> {
+pub(super) fn read(file: &AssetPath, text: &str, rare: &mut Rare) {
     let is_xml = strip_extension(file.as_str(), "uxml").is_some();
     let text = match is_xml {
         true => without_comments(text, "<!--", "-->"),
@@ -18,14 +20,18 @@ pub(super) fn references(file: &AssetPath, text: &str) -> Vec<Reference> {
             let value = unescape_xml(value);
             if name == "style" {
                 urls.extend(style_urls(&value).map(str::to_owned));
+                rare.names.extend(resources(&value));
+            } else if name == "path" {
+                rare.names.push(Name::Resource(value));
             } else if name == "src" || value.starts_with("project:") {
                 urls.push(value);
             }
         }
     } else {
         urls.extend(style_urls(&text).map(str::to_owned));
+        rare.names.extend(resources(&text));
     }
-    urls.iter().filter_map(|url| reference(file, url)).collect()
+    rare.references = urls.iter().filter_map(|url| reference(file, url)).collect();
 }
 
 fn without_comments(text: &str, open: &str, close: &str) -> String {
@@ -61,11 +67,19 @@ fn quoted(text: &str) -> Option<(&str, &str)> {
     text[1..].split_once(quote)
 }
 
+fn arguments<'a>(style: &'a str, call: &'a str) -> impl Iterator<Item = &'a str> {
+    style.split(call).skip(1).filter_map(|after| {
+        quoted(after).or_else(|| after.split_once(')')).map(|(argument, _)| argument.trim())
+    })
+}
+
 fn style_urls(style: &str) -> impl Iterator<Item = &str> {
-    let urls = style.split("url(").skip(1).filter_map(|after| {
-        quoted(after).or_else(|| after.split_once(')')).map(|(url, _)| url.trim())
-    });
-    urls.chain(style.split("@import").skip(1).filter_map(|after| Some(quoted(after)?.0)))
+    let imports = style.split("@import").skip(1).filter_map(|after| Some(quoted(after)?.0));
+    arguments(style, "url(").chain(imports)
+}
+
+fn resources(style: &str) -> impl Iterator<Item = Name> {
+    arguments(style, "resource(").map(|path| Name::Resource(path.into()))
 }
 
 fn reference(file: &AssetPath, url: &str) -> Option<Reference> {

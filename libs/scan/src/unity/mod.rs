@@ -2,16 +2,21 @@
 
 mod addressables;
 mod assets;
+mod atlases;
 mod bundle_names;
 mod document;
 mod layout;
 mod links;
+mod lookup;
 mod markup;
 mod meta;
+mod models;
+mod names;
 mod packages;
 mod parse;
 mod serialized;
 mod settings;
+mod shaders;
 mod skeleton;
 
 use std::collections::BTreeSet;
@@ -21,6 +26,9 @@ use bundlefarm_model::{AssetKey, AssetPath, Engine, EngineSettings, Graph};
 
 use self::addressables::Addressables;
 use self::assets::File;
+use self::lookup::Faults;
+use self::names::Names;
+use self::packages::Manifest;
 use self::settings::SettingsFile;
 use crate::project::{Project, holds_extension};
 use crate::{Findings, ScanError, ScanStats};
@@ -46,23 +54,37 @@ pub(crate) fn scan(project: &mut Project) -> Result<Findings, ScanError> {
     let (project_settings, files): (Vec<_>, Vec<_>) =
         files.partition(|file| layout::is_project_setting(file.path.as_str()));
 
-    let mut warnings: Vec<_> =
-        project_settings.iter().chain(&files).filter_map(File::warning).collect();
+    let mut faults = Faults::default();
+    for file in project_settings.iter().chain(&files) {
+        match file.rare().is_some_and(|rare| rare.hides_bundles) {
+            true => faults.unreadable.extend(file.warning()),
+            false => faults.warnings.extend(file.warning()),
+        }
+    }
+    let manifest = Manifest::read(&root);
+    faults.warnings.extend(manifest.iter().flat_map(|manifest| manifest.unscanned(&root)));
     let (pairs, orphan_sidecars) = assets::pair(&files, &tree.folders);
-    let addressables = Addressables::find(&pairs, &project_settings);
+    let addressables = Addressables::find(&pairs, &project_settings, &mut faults);
+    let plugin_folders = pairs.iter().filter(|pair| pair.source.is_none() && pair.is_plugin());
     let context = assets::Context {
-        has_absent_packages: packages::any_absent(&root),
+        has_absent_packages: manifest.is_none_or(|manifest| manifest.has_absent_packages()),
         settings_folder: addressables.as_ref().and_then(Addressables::folder),
+        plugin_folders: plugin_folders.map(|pair| pair.path.as_str()).collect(),
+        names: Names::new(&pairs),
     };
     let mut stats = ScanStats::default();
-    let graph = Graph::resolve(assets::build(&pairs, &context, &mut stats))?;
+    let mut assets = assets::build(&pairs, &context, &mut stats);
+    atlases::link_sprites(&pairs, &project_settings, &mut assets);
+    let graph = Graph::resolve(assets)?;
 
-    let mut bundles =
-        addressables.map_or_else(Vec::new, |found| found.bundles(&graph, &mut warnings));
-    bundle_names::add_bundles(&graph, &pairs, &mut bundles, &mut warnings);
+    let mut bundles = addressables.map_or_else(Vec::new, |it| it.bundles(&graph, &mut faults));
+    bundle_names::add_bundles(&graph, &pairs, &mut bundles, &mut faults);
     bundles.sort_by(|a, b| a.name.cmp(&b.name));
     let entry_points = entry_points(&graph, &project_settings, &tree.folders);
-    let settings = EngineSettings { bundles, entry_points, orphan_sidecars, ..Default::default() };
+    let Faults { mut warnings, unreadable } = faults;
+    warnings.extend_from_slice(&unreadable);
+    let settings =
+        EngineSettings { bundles, unreadable, entry_points, orphan_sidecars, ..Default::default() };
     Ok(Findings { graph, settings, stats, warnings })
 }
 

@@ -6,22 +6,48 @@ use std::path::Path;
 
 use bundlefarm_model::Guid;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::links::Provider;
 use crate::content::without_bom;
 
-/// True also when there is no readable manifest to say otherwise.
-pub(super) fn any_absent(root: &Path) -> bool {
-    #[derive(Deserialize)]
-    struct Manifest {
-        dependencies: BTreeMap<String, IgnoredAny>,
+/// `Packages/manifest.json`.
+#[derive(Deserialize)]
+pub(super) struct Manifest {
+    dependencies: BTreeMap<String, serde_json::Value>,
+}
+
+impl Manifest {
+    pub fn read(root: &Path) -> Option<Self> {
+        let text = fs::read(root.join("Packages").join("manifest.json")).ok()?;
+        serde_json::from_slice(without_bom(&text)).ok()
     }
-    let packages = root.join("Packages");
-    let text = fs::read(packages.join("manifest.json")).unwrap_or_default();
-    let Ok(manifest) = serde_json::from_slice::<Manifest>(without_bom(&text)) else { return true };
-    // Modules are switches for parts of the engine, and hold no assets.
-    manifest.dependencies.keys().any(|name| !name.starts_with("com.unity.modules."))
+
+    pub fn has_absent_packages(&self) -> bool {
+        // Modules are switches for parts of the engine, and hold no assets.
+        self.dependencies.keys().any(|name| !name.starts_with("com.unity.modules."))
+    }
+
+    /// A line for each package that is a folder on this disk, yet not among the scanned ones.
+    pub fn unscanned(&self, root: &Path) -> impl Iterator<Item = String> {
+        self.dependencies.iter().filter_map(move |(name, source)| {
+            let folder =
+                source.as_str()?.strip_prefix("file:").filter(|it| !it.ends_with(".tgz"))?;
+            let packages = root.join("Packages");
+            let is_embedded = !folder.trim_start_matches("./").trim_end_matches('/').contains('/');
+            let problem = match packages.join(folder).join("package.json").is_file() {
+                true if is_embedded || packages.join(name).exists() => return None,
+                true => "is not scanned; link it into Packages to bundle its assets",
+                false => "holds no package",
+            };
+            Some(format!("Packages/manifest.json takes {name} from {folder}, which {problem}"))
+        })
+    }
+}
+
+/// From a `package.json`.
+pub(super) fn name(text: &[u8]) -> Option<String> {
+    let package: serde_json::Value = serde_json::from_slice(without_bom(text)).ok()?;
+    Some(package["name"].as_str()?.to_owned())
 }
 
 /// Packages bring code, shaders and settings objects; art is nearly always the project's own.

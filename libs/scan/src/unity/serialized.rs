@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use bundlefarm_model::{EdgeKind, Guid};
+use bundlefarm_model::Guid;
 
-use super::links::{Link, Provider};
+use super::links::{Link, LinkKind, Provider};
 use super::parse::Parsed;
 use crate::content::Content;
 use crate::error::ParseError;
@@ -65,7 +65,7 @@ pub(super) fn parse(
         ParseError::Bad(format!("is damaged: its tables break off at byte {}", input.at))
     })?;
     // The table does not say what a target is, so any could be a package's script.
-    let link = |guid| Link { guid, kind: EdgeKind::Hard, provider: Provider::Engine };
+    let link = |guid| Link { guid, kind: LinkKind::Hard, provider: Provider::Engine };
     parsed.links.extend(guids.into_iter().filter(|guid| guid.0 != [0; 16]).map(link));
     Ok(())
 }

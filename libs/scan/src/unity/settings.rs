@@ -14,11 +14,21 @@ pub(super) enum SettingsFile {
         scenes: Vec<Reference>,
         default_object: Option<Guid>,
     },
+    /// `EditorSettings.asset`.
+    Editor(SpritePacker),
     /// Names the Addressables settings in use.
     DefaultObject(Option<Guid>),
     Addressables(Catalog),
     Group(Group),
     Schema(Schema),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum SpritePacker {
+    Off,
+    /// The legacy one, which packs sprites by their tags.
+    Tags,
+    Atlases,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +42,10 @@ pub(super) struct Catalog {
 pub(super) struct Group {
     pub name: String,
     pub is_built: bool,
+    /// From Addressables 4 on, a schema's copy of Include in Build is ignored.
+    pub overrides_schema: bool,
+    /// It lacks its list of schemas, which comes after the entries.
+    pub is_cut_short: bool,
     pub entries: Vec<Entry>,
     pub schemas: Vec<Guid>,
 }
@@ -45,6 +59,7 @@ pub(super) struct Entry {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Schema {
+    pub is_enabled: bool,
     pub is_built: bool,
     pub packing: Packing,
     /// A profile variable's id, or a path of the group's own.
@@ -63,8 +78,9 @@ type Reader = fn(&Node) -> SettingsFile;
 impl SettingsFile {
     /// Knows each kind by a field of its own, since the scripts' guids are in an absent package.
     pub fn reader_for(head: &[u8]) -> Option<Reader> {
-        static KINDS: [(Token, Reader); 5] = [
+        static KINDS: [(Token, Reader); 6] = [
             (Token::new(|| Finder::new("\nEditorBuildSettings:")), build),
+            (Token::new(|| Finder::new("\nEditorSettings:")), editor),
             (Token::new(|| Finder::new("\n  m_AddressableAssetSettingsGuid:")), default_object),
             (Token::new(|| Finder::new("\n  m_GroupAssets:")), catalog),
             (Token::new(|| Finder::new("\n  m_SerializeEntries:")), group),
@@ -85,6 +101,14 @@ fn build(object: &Node) -> SettingsFile {
     });
     let default_object = object["m_configObjects"]["com.unity.addressableassets"]["guid"].guid();
     SettingsFile::Build { scenes: scenes.collect(), default_object }
+}
+
+fn editor(object: &Node) -> SettingsFile {
+    SettingsFile::Editor(match object["m_SpritePackerMode"].text() {
+        "0" => SpritePacker::Off,
+        "1" | "2" => SpritePacker::Tags,
+        _ => SpritePacker::Atlases,
+    })
 }
 
 fn default_object(object: &Node) -> SettingsFile {
@@ -121,6 +145,8 @@ fn group(object: &Node) -> SettingsFile {
     SettingsFile::Group(Group {
         name: object["m_GroupName"].text().into(),
         is_built: object["m_IncludeInBuild"].text() != "0",
+        overrides_schema: object["m_IncludeInBuildMigrated"].text() == "1",
+        is_cut_short: !matches!(object["m_SchemaSet"]["m_Schemas"], Node::List(_)),
         entries: entries.collect(),
         schemas: targets(&object["m_SchemaSet"]["m_Schemas"]),
     })
@@ -128,6 +154,7 @@ fn group(object: &Node) -> SettingsFile {
 
 fn schema(object: &Node) -> SettingsFile {
     SettingsFile::Schema(Schema {
+        is_enabled: object["m_SchemaIsEnabled"].text() != "0",
         is_built: object["m_IncludeInBuild"].text() != "0",
         packing: match object["m_BundleMode"].text() {
             "1" => Packing::Separately,

@@ -30,6 +30,8 @@ fn base_game() -> String {
 pub(super) struct Config {
     pub game: Ini,
     pub engine: Ini,
+    /// The switches for encryption and signing, without the keys.
+    crypto: Ini,
     /// Each plugin's own file, which layers with nothing.
     pub plugins: Vec<Ini>,
     pub collections: Vec<(AssetPath, String)>,
@@ -50,6 +52,21 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String, String> {
     }
 }
 
+/// The stat cache keeps this text, and must not keep a key. Lines keep their numbers.
+fn without_keys(path: &AssetPath, text: String) -> String {
+    let name = path.file_name().to_ascii_lowercase();
+    if !name.ends_with("crypto.ini") && !name.ends_with("encryption.ini") {
+        return text;
+    }
+    let is_switch = |line: &str| {
+        let key = line.trim_start().to_ascii_lowercase();
+        ["[", "<", "bencrypt", "benable", "signpak", "encryptpak"]
+            .iter()
+            .any(|it| key.starts_with(it))
+    };
+    text.lines().flat_map(|line| [if is_switch(line) { line } else { "" }, "\n"]).collect()
+}
+
 impl Config {
     pub fn read(
         project: &mut Project,
@@ -66,6 +83,11 @@ impl Config {
             ]
         };
         let (game, engine) = (layers("game"), layers("engine"));
+        let restricted = ["noredist", "notforlicensees"]
+            .into_iter()
+            .flat_map(|folder| [format!("config/{folder}"), format!("restricted/{folder}/config")]);
+        let mut crypto = [layers("encryption"), layers("crypto")].concat();
+        crypto.extend(restricted.map(|folder| format!("{folder}/defaultcrypto.ini")));
         let own_files = |(name, folder): (&str, &str)| {
             let file = |layer| format!("{folder}config/{layer}{}.ini", name.to_lowercase());
             vec![file("base"), file("default")]
@@ -75,12 +97,15 @@ impl Config {
         files.retain(|file| {
             let path = file.path.as_str().to_lowercase();
             is_collection(&file.path)
-                || plugins.iter().chain([&game, &engine]).any(|layers| layers.contains(&path))
+                || plugins
+                    .iter()
+                    .chain([&game, &engine, &crypto])
+                    .any(|layers| layers.contains(&path))
         });
 
-        let texts = project.read(&files, |_, content| match content.is_lfs_pointer() {
+        let texts = project.read(&files, |path, content| match content.is_lfs_pointer() {
             true => Err(ParseError::Bad("is a Git LFS pointer; run `git lfs pull`".into())),
-            false => decode(content.whole()?).map_err(ParseError::Bad),
+            false => Ok(without_keys(path, decode(content.whole()?).map_err(ParseError::Bad)?)),
         })?;
         let texts = files.into_iter().zip(texts).map(|(file, text)| (file.path, text.parsed));
         let (collections, inis): (Vec<_>, Vec<_>) =
@@ -98,9 +123,33 @@ impl Config {
         Ok(Self {
             game: layered(&base_game(), &game)?,
             engine: layered("", &engine)?,
+            crypto: layered("", &crypto)?,
             plugins: plugins.iter().map(|own| layered("", own)).collect::<Result<_, _>>()?,
             collections,
         })
+    }
+
+    /// The first setting that asks for more than a plain pak, in words.
+    pub fn protection(&self, packs_ini_files: bool) -> Result<Option<String>, ScanError> {
+        const KEYS: &str = "/Script/CryptoKeys.CryptoKeysSettings";
+        let settings = [
+            (&self.crypto, KEYS, "bEnablePakSigning"),
+            (&self.crypto, KEYS, "bEncryptAllAssetFiles"),
+            (&self.crypto, KEYS, "bEncryptUAssetFiles"),
+            (&self.crypto, KEYS, "bEncryptPakIndex"),
+            (&self.crypto, KEYS, "bEncryptPakIniFiles"),
+            // Where they were before 4.19. Later engines still read them.
+            (&self.crypto, "Core.Encryption", "SignPak"),
+            (&self.crypto, "Core.Encryption", "EncryptPak"),
+            (&self.game, PACKAGING, "bEncryptPakIndex"),
+            (&self.game, PACKAGING, "bEncryptIniFiles"),
+        ];
+        for (ini, section, key) in settings {
+            if ini.flag(section, key)? == Some(true) && (packs_ini_files || !key.contains("Ini")) {
+                return Ok(Some(format!("the project sets {key} under [{section}]")));
+            }
+        }
+        Ok(None)
     }
 
     /// A packaging setting's folders as the engine names them, in lower case.

@@ -11,9 +11,11 @@ use super::layout::{self, Mounts, below, is_any_of, is_package, is_package_part}
 use super::names::Names;
 use super::packages::{Packages, facts, loose_asset};
 use super::reader::Reader;
+use super::staleness;
 use super::summary::Opening;
 use crate::content::Content;
 use crate::project::{Project, Scanned};
+use crate::provenance::{Made, Provenance};
 use crate::walk::FileEntry;
 use crate::{ScanError, ScanOptions};
 
@@ -97,6 +99,7 @@ impl Cook {
         name: &str,
         mounts: &Mounts,
         packages: &Packages,
+        provenance: &mut Provenance,
         assets: &mut Vec<Asset>,
     ) {
         let name = name.to_lowercase();
@@ -104,7 +107,8 @@ impl Cook {
         let mut owned = HashMap::<usize, Vec<_>>::new();
         for cooked @ (file, scanned) in &self.files {
             let path = self.inner_path(&file.path);
-            let package = below(layout::stem(&path), &name).and_then(|rest| mounts.mounted(rest));
+            let own = below(layout::stem(&path), &name);
+            let package = own.and_then(|rest| mounts.mounted(rest));
             // World Partition's cells are cooked into a folder named after their map.
             let source = package.as_deref().and_then(|it| it.split("/_generated_/").next());
             let is_part = is_package(&file.path) || is_package_part(&file.path);
@@ -112,8 +116,9 @@ impl Cook {
                 let group = if is_part { layout::stem(&path) } else { &path };
                 *unowned.entry((group.to_owned(), is_part)).or_insert_with(|| {
                     let mut asset = loose_asset(&file.path, PackageRole::Unowned);
+                    let had_source = package.is_some() || own.is_some_and(is_plugin_content);
                     facts(&mut asset).cook_fault =
-                        (is_part && package.is_some()).then_some(CookFault::SourceGone);
+                        (is_part && had_source).then_some(CookFault::SourceGone);
                     assets.push(asset);
                     assets.len() - 1
                 })
@@ -121,7 +126,8 @@ impl Cook {
             assets[owner].files.push(scanned.source_file(&file.path, FileRole::Payload));
             owned.entry(owner).or_default().push(cooked);
         }
-        mark_stale(packages, &owned, assets);
+        let made = owned.iter().filter_map(|(&at, files)| Some((at, newest_header(files)?)));
+        staleness::mark(packages, &made.collect(), provenance, assets);
         for (&owner, files) in &owned {
             let problem = check_imports(packages, owner, &owned, assets).or_else(|| torn(files));
             if let Some(problem) = problem {
@@ -146,19 +152,16 @@ impl Header {
     }
 }
 
-fn mark_stale(packages: &Packages, owned: &HashMap<usize, Vec<&Cooked>>, assets: &mut [Asset]) {
-    // A package's header is written by every cook of it; its other files need not be.
-    let cooked_at = |files: &Vec<&Cooked>| {
-        let headers = files.iter().filter(|(file, _)| is_package(&file.path));
-        headers.map(|(file, _)| file.stamp.modified).max()
-    };
-    let times: HashMap<_, _> = owned.iter().map(|(at, files)| (*at, cooked_at(files))).collect();
-    for (at, entry) in packages.entries.iter().enumerate() {
-        let owner = packages.map_of(entry).unwrap_or(at);
-        if times.get(&owner).copied().flatten().is_some_and(|it| it < entry.file.stamp.modified) {
-            facts(&mut assets[owner]).cook_fault = Some(CookFault::Stale);
-        }
-    }
+/// A package's header is written by every cook of it; its other files need not be.
+fn newest_header(files: &[&Cooked]) -> Option<Made> {
+    let headers = files.iter().filter(|(file, _)| is_package(&file.path));
+    let (file, scanned) = headers.max_by_key(|(file, _)| file.stamp.modified)?;
+    Some(Made { modified: file.stamp.modified, digest: scanned.digest })
+}
+
+/// Whether a cooked file, by its path in the project's folder, is of a plugin or mod.
+fn is_plugin_content(path: &str) -> bool {
+    ["plugins/", "mods/"].iter().any(|top| path.starts_with(top)) && path.contains("/content/")
 }
 
 /// Editor packages also import what only the editor needs. The cooked one tells which is which.

@@ -67,8 +67,12 @@ pub(super) fn is_scanned(root: &Path, folder: &str, name: &str) -> bool {
         false
     } else if folder.is_empty() {
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-        is_any_of(name, &["Content", "Config", "Plugins", "Platforms", "Mods"])
+        is_any_of(name, &["Content", "Config", "Plugins", "Platforms", "Mods", "Restricted"])
             || is_any_of(extension, &["uproject", "uplugin"])
+    } else if let Some((_, name_of_part)) = folder.split_once('/').filter(|it| it.0 == "Restricted")
+    {
+        // Where keys are kept from those who may not have them.
+        name_of_part.contains('/') || is_any_of(name, &["Config"])
     } else {
         !is_any_of(name, &["Binaries", "Intermediate", "Saved", "Source", "ThirdParty"])
             || !holds_extension(&root.join(folder), &["uplugin"])

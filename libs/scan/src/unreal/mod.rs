@@ -14,6 +14,7 @@ mod packages;
 mod reader;
 mod redirects;
 mod rules;
+mod staleness;
 mod summary;
 
 use std::collections::BTreeSet;
@@ -29,6 +30,7 @@ use self::layout::{Mounts, below, is_any_of, package_of};
 use self::packages::{Packages, facts, loose_asset};
 use self::redirects::Redirects;
 use crate::project::{Project, holds_extension};
+use crate::provenance::Provenance;
 use crate::walk::FileEntry;
 use crate::{Findings, ScanError, ScanOptions, ScanStats};
 
@@ -63,13 +65,15 @@ pub(crate) fn scan(project: &mut Project, options: &ScanOptions) -> Result<Findi
     let mut assets = packages.assets();
     add_other_files(project, others, &config, &mounts, &packages, &mut assets)?;
     let cook = Cook::read(project, options, &name)?;
+    let mut warnings = Vec::new();
     if let Some(cook) = &cook {
-        cook.attach(&name, &mounts, &packages, &mut assets);
+        let mut provenance = Provenance::open(options);
+        cook.attach(&name, &mounts, &packages, &mut provenance, &mut assets);
+        warnings.extend(provenance.save());
     }
     let entry_points = apply_packaging(&config, &packages, cook.is_some(), &mut assets)?;
     let entry_points = entry_points.into_iter().map(|at| assets[at].path.clone()).collect();
 
-    let mut warnings = Vec::new();
     if let Some((file, _)) = files.iter().zip(&scanned).find(|(_, scanned)| scanned.lfs_pointer) {
         warnings.push(format!(
             "packages such as {} are Git LFS pointers, so their references and labels are \
@@ -97,9 +101,16 @@ pub(crate) fn scan(project: &mut Project, options: &ScanOptions) -> Result<Findi
         hard_references_only: is_set("bChunkHardReferencesOnly")?,
         one_chunk_per_file: is_set("bForceOneChunkPerFile")?,
     };
+    let is_ini = |asset: &Asset| is_any_of(asset.path.extension(), &["ini"]);
+    let protection = config.protection(assets.iter().any(is_ini))?;
     Ok(Findings {
         graph: Graph::resolve(assets)?,
-        settings: EngineSettings { entry_points, unreal: Some(unreal), ..Default::default() },
+        settings: EngineSettings {
+            entry_points,
+            protection,
+            unreal: Some(unreal),
+            ..Default::default()
+        },
         stats: ScanStats { builtin_refs: packages.builtin_references(), ..Default::default() },
         warnings,
     })

@@ -1,8 +1,8 @@
 //! Godot's binary resources, whole and damaged.
 
-use bundlefarm_scan::{ScanOptions, scan};
+use bundlefarm_scan::scan;
 
-use crate::fixture::{Fixture, asset, targets};
+use crate::fixture::{Fixture, asset, at_rest, targets};
 
 fn string(text: &str) -> Vec<u8> {
     [&(text.len() as u32 + 1).to_le_bytes()[..], text.as_bytes(), &[0]].concat()
@@ -22,6 +22,8 @@ fn body(major: u32, target: &str) -> Vec<u8> {
     parts.extend([vec![0; 44], numbers(&[1]), string("name"), numbers(&[1])]);
     parts.extend([string("Material"), string(target)]);
     parts.extend((major == 4).then(|| numbers(&[3, 0])));
+    // It has no built-in resources.
+    parts.push(numbers(&[0]));
     parts.concat()
 }
 
@@ -64,7 +66,7 @@ fn every_cut_is_an_error_with_file_and_offset_and_no_changed_byte_panics() {
             assert!(error.starts_with("a.res ") && error.contains(" at byte "), "{at}: {error}");
 
             project.write("a.res", [&whole[..at], &[0xff], &whole[at + 1..]].concat());
-            if let Err(error) = scan(project.0.path(), &ScanOptions::default()) {
+            if let Err(error) = scan(project.0.path(), &at_rest()) {
                 assert!(error.to_string().contains(" at byte "), "{at}: {error}");
             }
         }
@@ -92,4 +94,25 @@ fn a_bomb_is_refused_before_it_is_unpacked() {
         project.error(),
         "a.res claims a header of over 64 MiB at byte 101 once decompressed"
     );
+}
+
+#[test]
+fn a_built_in_script_is_read_and_an_unknown_value_is_a_warning() {
+    let mut head = [b"RSRC", &body(3, "res://a.tres")[..]].concat();
+    head.truncate(head.len() - 4);
+    head.extend([numbers(&[1]), string("local://1")].concat());
+    head.extend((head.len() as u64 + 8).to_le_bytes());
+    let key = [&numbers(&[13 | 1 << 31])[..], b"script/source"].concat();
+    let script = [key, numbers(&[5]), string("const B = preload('b.tres')")].concat();
+    let project = Fixture::godot(3, "");
+    project.write("b.tres", "[gd_resource]\n");
+    // The first property is an array of a Vector3 and a nil, or has a type that no engine has.
+    for (first, is_known) in [(&[0, 30, 2, 12, 0, 0, 0, 1][..], true), (&[0, 99], false)] {
+        let resource = [string("GDScript"), numbers(&[2]), numbers(first), script.clone()];
+        project.write("a.scn", [&head[..], &resource.concat(), b"RSRC"].concat());
+        let scan = project.scan();
+        assert_eq!(targets(&scan, "a.scn") == ["b.tres hard"], is_known);
+        let warns = scan.warnings.iter().any(|it| it.starts_with("a.scn has a value of type 99"));
+        assert_eq!(warns, !is_known);
+    }
 }

@@ -1,6 +1,7 @@
 //! Godot's imported files: found, missing, stale and damaged.
 
 use std::fs;
+use std::time::{Duration, SystemTime};
 
 use bundlefarm_model::{EdgeKind, FileRole, ImportFault};
 use bundlefarm_scan::{SETTLING_TIME, Scan, ScanOptions, scan};
@@ -29,7 +30,7 @@ fn import(project: &Fixture, folder: &str, source: &str, output: (&str, &[u8])) 
     record
 }
 
-fn fault(scan: &Scan, path: &str) -> Option<ImportFault> {
+pub fn fault(scan: &Scan, path: &str) -> Option<ImportFault> {
     asset(scan, path).facts.godot.as_ref()?.import_fault.clone()
 }
 
@@ -143,4 +144,107 @@ _subresources={ "materials": {
     let (hard, rule) = (EdgeKind::Hard, EdgeKind::Rule);
     assert_eq!(edges, [("old wood.png", hard), ("on.tres", hard), ("ship_sail_0.png", rule)]);
     assert!(!asset(&scan, "ship.bin").ships);
+}
+
+fn set_age(project: &Fixture, path: &str, seconds: u64) {
+    let file = fs::File::options().write(true).open(project.path(path)).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
+}
+
+fn append(project: &Fixture, path: &str, text: &str) {
+    project.write(path, fs::read_to_string(project.path(path)).unwrap() + text);
+}
+
+fn changed_input(scan: &Scan, source: &str) -> Option<String> {
+    match fault(scan, source)? {
+        ImportFault::Outdated { input, .. } => Some(input.to_string()),
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn options_edited_after_an_import_outdate_it_but_a_fresh_checkout_does_not() {
+    let project = Fixture::godot(3, "");
+    let record = import(&project, ".import", "a.png", (".import/a", b"x"));
+    set_age(&project, &record, 60);
+    assert_eq!(changed_input(&project.scan(), "a.png"), None);
+    set_age(&project, "a.png", 90);
+    assert_eq!(changed_input(&project.scan(), "a.png").unwrap(), "a.png.import");
+}
+
+#[test]
+fn a_texture_over_its_size_limit_is_outdated_whatever_the_times() {
+    let project = Fixture::godot(3, "");
+    import(&project, ".import", "a.png", (".import/a.stex", b"GDST\x40\0\0\0\x20\0\0\0\0\0\0\0"));
+    let options =
+        fs::read_to_string(project.path("a.png.import")).unwrap().replace("\"x\"", "\"texture\"");
+    for (limit, is_outdated) in [(0, false), (64, false), (63, true)] {
+        project.write("a.png.import", format!("{options}[params]\nsize_limit={limit}\n"));
+        set_age(&project, "a.png.import", 60);
+        assert_eq!(changed_input(&project.scan(), "a.png").is_some(), is_outdated, "{limit}");
+    }
+}
+
+#[test]
+fn the_editors_list_says_which_options_were_imported() {
+    let project = Fixture::godot(4, "");
+    let record = import(&project, ".godot/imported", "a.png", (".godot/imported/a", b"x"));
+    let sum = md5(fs::read(project.path("a.png.import")).unwrap());
+    let list =
+        format!("0\n::res://::1\na.png::Texture::1::1::1::1::::<><><>0<>0<>{sum}<>res://x::\n");
+    project.write(".godot/editor/filesystem_cache10", list);
+    set_age(&project, &record, 60);
+    set_age(&project, "a.png", 90);
+    assert_eq!(changed_input(&project.scan(), "a.png"), None);
+    append(&project, "a.png.import", "[params]\nmipmaps/generate=true\n");
+    set_age(&project, "a.png.import", 90);
+    assert_eq!(changed_input(&project.scan(), "a.png").unwrap(), "a.png.import");
+}
+
+#[test]
+fn an_import_that_was_seen_once_is_judged_by_content() {
+    let (project, home) = (Fixture::godot(3, ""), tempfile::tempdir().unwrap());
+    let record = import(&project, ".import", "a.obj", (".import/a", b"x"));
+    project.write("a.obj", "mtllib a.mtl\n");
+    let sums = format!("source_md5=\"{}\"\n", md5("mtllib a.mtl\n"));
+    project.write(&record, &sums);
+    project.write("a.mtl", "");
+    append(&project, "a.obj.import", "[params]\nscale=1\n");
+    set_age(&project, &record, 60);
+    let options = ScanOptions { cache_file: Some(home.path().join("c")), ..Default::default() };
+    let changed = || changed_input(&scan(project.0.path(), &options).unwrap(), "a.obj");
+    assert_eq!(changed(), None);
+
+    let imported = fs::read_to_string(project.path("a.obj.import")).unwrap();
+    project.write("a.obj.import", imported.replace("scale=1", "scale=2"));
+    assert_eq!([changed(), changed()].map(Option::unwrap), ["a.obj.import"; 2]);
+    project.write("a.obj.import", imported.replace('\n', "\r\n"));
+    set_age(&project, "a.obj", 90);
+    assert_eq!(changed(), None);
+    project.write("a.mtl", "newmtl hull\n");
+    assert_eq!(changed().unwrap(), "a.mtl");
+    project.write(&record, &sums);
+    assert_eq!(changed(), None);
+}
+
+#[test]
+fn other_formats_name_their_pictures_and_a_built_in_texture_its_import() {
+    let project = Fixture::godot(3, "");
+    import(&project, ".import", "wood.png", (".import/wood.stex", b"x"));
+    let json = br#"{"images": [{"uri": "wood.png"}]}"#;
+    project.write(
+        "a.glb",
+        [&b"glTF\x02\0\0\0\0\0\0\0"[..], &[json.len() as u8, 0, 0, 0], b"JSON", json].concat(),
+    );
+    project.write("a.obj", format!("{}mtllib a.mtl\n", "v 0 0 0\n".repeat(32_767)));
+    project.write("a.mtl", "map_Kd wood.png\n");
+    project.write("a.dae", "<init_from>wood.png</init_from>");
+    project.write("a.fnt", "page id=0 file=\"wood.png\"\n");
+    let texture =
+        "[sub_resource type=\"StreamTexture\" id=1]\nload_path = \"res://.import/wood.stex\"\n";
+    project.write("a.gdns", format!("[gd_resource type=\"NativeScript\"]\n{texture}"));
+    let scan = project.scan();
+    for name in ["a.glb", "a.obj", "a.dae", "a.fnt", "a.gdns"] {
+        assert_eq!(targets(&scan, name), ["wood.png hard"], "{name}");
+    }
 }

@@ -91,6 +91,81 @@ class Inner extends Timer: pass
 }
 
 #[test]
+fn preload_takes_any_constant_that_the_compiler_folds() {
+    let paths = r#"class_name Paths extends "base.gd"
+const DIR := "res://foes/"
+const BAT: String = DIR + NAME + ".tres"
+const NAME = "bat"
+const BY_KEY: Dictionary[StringName, String] = { &"x": Vector2(1, 2), &"a": BAT, b = [0, BAT] }
+const LOOP = Paths.LOOP + LOOP
+class Inner:
+	const DEEP = BAT
+"#;
+    for argument in [
+        "Paths.BAT",
+        "Paths.Inner.DEEP",
+        "Paths.INHERITED",
+        "INHERITED",
+        "Alias.BAT",
+        "preload('paths.gd').BAT",
+        "Auto.INHERITED",
+        "Paths.BY_KEY.a",
+        "TABLE['b'][1]",
+        "(Paths.DIR + 'bat') + '.tres'",
+        "'%s%s.tres' % [Paths.DIR, Paths.NAME]",
+        "'res://foes/%s.tres' % LATER",
+    ] {
+        let project = Fixture::godot(4, "[autoload]\nAuto=\"*res://auto.tscn\"\n");
+        let project = with_resources(project, "foes/bat.tres");
+        project.write("paths.gd", paths);
+        project.write("base.gd", "const INHERITED = 'res://foes/bat.tres'\n");
+        project.write("auto.tscn", "[gd_scene]\n[ext_resource path=\"res://base.gd\"]\n");
+        let user = format!(
+            "extends 'base.gd'\nconst Alias = preload('paths.gd')\nconst TABLE = Paths.BY_KEY\n\
+             var a = preload({argument})\nvar b = preload(Paths.LOOP)\nconst LATER = 'bat'\n"
+        );
+        project.write("user.gd", user);
+        let scan = project.scan();
+        assert!(targets(&scan, "user.gd").contains(&"bat.tres hard".into()), "{argument}");
+        assert!(scan.graph.unresolved().all(|(_, it)| it.may_be_outside), "{argument}");
+    }
+}
+
+#[test]
+fn a_resource_needs_what_the_engine_may_load_in_its_place() {
+    let long = format!("{}.tres", "sign".repeat(20));
+    let settings = format!(
+        "[internationalization]\nlocale/translation_remaps={{\n\
+         \"res://{long}\": PackedStringArray(\"res://de.tres:de\", \"uid://fr:fr_CA\"),\n\
+         \"uid://fr\": PackedStringArray(\"res://c.tres:fr\")\n}}\n\
+         [path_remap]\nremapped_paths=PackedStringArray(\"res://a.tres\", \"res://b.tres\")\n"
+    );
+    let project = with_resources(
+        Fixture::godot(4, &settings),
+        &format!("{long} de.tres a.tres b.tres c.tres"),
+    );
+    project.write("fr.tres", "[gd_resource uid=\"uid://fr\"]\n");
+    project.write("c.tres.remap", "[remap]\npath=\"res://de.tres\"\n");
+    project.write("a.cs", "// \"res://a.tres\"\nvar b = GD.Load<Resource>(\"res://b.tres\");");
+    let scan = project.scan();
+    assert_eq!(targets(&scan, &long), ["de.tres hard", "fr.tres hard"]);
+    let found =
+        ["fr.tres", "a.tres", "c.tres.remap", "a.cs"].map(|it| targets(&scan, it).join(" "));
+    assert_eq!(found, ["c.tres hard", "b.tres hard", "de.tres hard", "b.tres soft"]);
+}
+
+#[test]
+fn native_code_does_not_ship() {
+    let project = Fixture::godot(4, "");
+    let files = "bin/x.wasm bin/x.a bin/libx.so.1 bin/x.framework/Info.plist mods/y.wasm";
+    files.split(' ').for_each(|path| project.write(path, ""));
+    project.write("bin/x.gdextension", "[libraries]\nweb.wasm32 = \"x.wasm\"\n");
+    let scan = project.scan();
+    let ships = scan.graph.assets().iter().filter(|asset| asset.ships);
+    assert!(ships.map(|asset| asset.path.as_str()).eq(["mods/y.wasm"]));
+}
+
+#[test]
 fn shaders_need_their_includes() {
     let project = Fixture::godot(4, "");
     for name in ["a", "fx/b", "unused"] {

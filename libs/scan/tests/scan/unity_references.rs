@@ -198,7 +198,8 @@ fn missing_code_may_be_a_packages_but_missing_art_is_not() {
 fn a_merge_conflict_stops_an_asset_and_is_a_warning_in_a_meta() {
     let clean = yaml("");
     let whole = format!("<<<<<<< HEAD\n{clean}=======\n{clean}>>>>>>> main\n");
-    for text in [yaml("<<<<<<< HEAD\r\n  a: 1\r\n=======\r\n>>>>>>> main\r\n"), whole] {
+    let longer = whole.replace("<<<<<<<", "<<<<<<<<");
+    for text in [yaml("<<<<<<< HEAD\r\n  a: 1\r\n=======\r\n>>>>>>> main\r\n"), longer, whole] {
         let project = Fixture::unity();
         project.asset("a.prefab", text);
         assert_eq!(

@@ -146,18 +146,97 @@ fn remote_groups_come_on_demand() {
     }
 }
 
+fn one_group() -> Fixture {
+    addressables(&[Group {
+        name: "A",
+        schema: "  m_BundleMode: 0\n",
+        entries: &[("e.png", "e", &[])],
+    }])
+}
+
 #[test]
-fn faults_in_groups_are_warnings() {
-    let group =
-        |name| Group { name, schema: "  m_BundleMode: 0\n", entries: &[("e.png", "e", &[])] };
-    let project = addressables(&["A", "B", "C"].map(group));
-    fs::remove_file(project.path("Assets/Config/C.asset")).unwrap();
-    let scan = project.scan();
-    assert_eq!(bundles(&scan), ["a_assets_all: e.png"]);
-    assert!(scan.warnings[0].contains("which is missing or not saved as text"));
-    assert!(
-        scan.warnings[1].starts_with("Assets/e.png is in the Addressables groups \"A\" and \"B\"")
+fn what_unity_would_skip_too_is_a_warning() {
+    let group = |name, entries| Group { name, schema: "  m_BundleMode: 0\n", entries };
+    let more: &[(&str, &str, &[&str])] =
+        &[("e.png", "e", &[]), ("gone", "Old", &[]), ("Hats/c.cs", "c", &[])];
+    let scan = addressables(&[group("A", &more[..1]), group("B", more)]).scan();
+    assert_eq!(
+        (bundles(&scan), scan.settings.unreadable.len()),
+        (vec!["a_assets_all: e.png".into()], 0)
     );
+    let expected = [
+        "Assets/e.png is in the Addressables groups \"A\" and \"B\"",
+        "the entry \"Old\" of the Addressables group \"B\" is left out: its asset",
+        "the entry \"c\" of the Addressables group \"B\" is left out: no bundle can hold",
+    ];
+    assert_eq!(scan.warnings.len(), 3);
+    assert!(
+        scan.warnings.iter().zip(expected).all(|(it, start)| it.starts_with(start)),
+        "{:?}",
+        scan.warnings
+    );
+}
+
+#[test]
+fn what_the_settings_name_and_the_scan_cannot_read_is_named() {
+    let conflict = |name| {
+        format!(
+            "<<<<<<<< HEAD:x.meta\nguid: {}\n========\nguid: {}\n>>>>>>>> b\n",
+            guid("x"),
+            guid(name)
+        )
+    };
+    let lfs = "version https://git-lfs.github.com/spec/v1\n".to_owned();
+    let names = format!(
+        "guid: {}\n<<<<<<< a\n  assetBundleName: \n=======\n  assetBundleName: b\n",
+        guid("f.png")
+    );
+    for (file, content) in [
+        ("Config/A.asset.meta", Some(conflict("Config/A.asset"))),
+        ("Config/A schema.asset.meta", Some(conflict("Config/A schema.asset"))),
+        ("e.png.meta", Some(conflict("e.png"))),
+        ("f.png.meta", Some(names)),
+        ("f.png.meta", Some(lfs.clone())),
+        ("f.png.meta", Some("g\0u\0i\0d\0".into())),
+        ("Config/A.asset.meta", None),
+        ("Config/A.asset", Some(String::new())),
+        ("Config/A.asset", Some(lfs.clone())),
+        ("Config/A.asset", Some(yaml("  m_SerializeEntries: [\n"))),
+        ("Config/A.asset", Some(yaml("  m_GroupName: A\n  m_SerializeEntries:\n"))),
+        ("Config/A schema.asset", Some(lfs)),
+    ] {
+        let (project, path) = (one_group(), format!("Assets/{file}"));
+        match &content {
+            Some(content) => project.write(&path, content),
+            None => fs::remove_file(project.path(&path)).unwrap(),
+        }
+        let named = if content.is_some() { &path } else { "Assets/Config/A.asset" };
+        let said = project.scan().settings.unreadable;
+        assert!(said.len() == 1 && said[0].contains(named), "{file} {content:?}: {said:?}");
+    }
+    let project = Fixture::unity();
+    project.asset("Data/AddressableAssetSettings.asset", "");
+    assert_eq!(
+        project.scan().settings.unreadable,
+        ["Assets/Data/AddressableAssetSettings.asset is empty"]
+    );
+}
+
+#[test]
+fn from_addressables_4_on_the_group_says_whether_it_is_built() {
+    let migrated = |on| format!("  m_IncludeInBuild: {on}\n  m_IncludeInBuildMigrated: 1\n");
+    for (group, schema, is_built) in [
+        (migrated(1), "m_IncludeInBuild: 0", true),
+        (migrated(0), "m_IncludeInBuild: 1", false),
+        (migrated(1), "m_SchemaIsEnabled: 0", false),
+        ("  m_IncludeInBuild: 1\n".into(), "m_IncludeInBuild: 0", false),
+    ] {
+        let project = one_group();
+        let own = fs::read_to_string(project.path("Assets/Config/A.asset")).unwrap();
+        project.asset("Config/A.asset", own + &group);
+        project.asset("Config/A schema.asset", yaml(&format!("  {schema}\n  m_BundleMode: 0\n")));
+        assert_eq!(project.scan().settings.bundles.len(), usize::from(is_built), "{group}{schema}");
+    }
 }
 
 #[test]

@@ -127,3 +127,113 @@ fn the_cookers_lists_give_packages_and_loose_files_their_chunks() {
     assert!(chunks("Content/B.uasset").is_empty());
     assert!(scan.warnings[0].ends_with("Content\\Unknown"), "{:?}", scan.warnings);
 }
+
+fn set_age(project: &Fixture, path: &str, seconds: u64) {
+    let file = File::options().write(true).open(project.path(path)).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
+}
+
+#[test]
+fn a_package_is_stale_when_what_its_cook_takes_in_has_changed_even_if_that_was_cooked_again() {
+    let project = Fixture::unreal();
+    let packages = [
+        ("Base", Package::new("Blueprint")),
+        ("Moved", Package::redirector("/Game/Base")),
+        ("Child", Package::new("Blueprint").hard("/Game/Moved").hard("/Game/Paint")),
+        ("Town.umap", Package::new("World")),
+        (
+            "__ExternalActors__/Town/0/Guard",
+            Package::new("Guard_C").hard("/Game/Child").hard("/Game/Town"),
+        ),
+        ("Menu", Package::new("Blueprint").soft("/Game/Base")),
+        ("Wood", Package::new("Texture2D")),
+        ("Noise", Package::new("MaterialFunction")),
+        ("Paint", Package::new("Material").hard("/Game/Wood").hard("/Game/Noise")),
+        ("Red", Package::new("MaterialInstanceConstant").hard("/Game/Paint")),
+    ];
+    let file =
+        |name: &str| format!("Content/{name}{}", if name.contains('.') { "" } else { ".uasset" });
+    let names = packages.map(|(name, package)| {
+        project.package(name, package);
+        name
+    });
+    let cooked = ["Base", "Child", "Town.umap", "Menu", "Wood", "Paint", "Red"];
+    for (edited, stale) in [("Base", "Child Town.umap"), ("Noise", "Paint Red"), ("Wood", "")] {
+        names.iter().for_each(|name| set_age(&project, &file(name), 90));
+        set_age(&project, &file(edited), 30);
+        for name in cooked {
+            let path = format!("{COOK}/Demo/{}", file(name));
+            project.write(&path, name);
+            set_age(&project, &path, if name == edited { 0 } else { 60 });
+        }
+        let scan = cook(&project, &[]);
+        for name in cooked {
+            let cause = CookFault::StaleInput(file(edited).parse().unwrap());
+            assert_eq!(
+                fault(&scan, &file(name)),
+                stale.contains(name).then_some(cause),
+                "{edited} {name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_package_that_arrives_with_an_old_date_is_stale_too() {
+    let (project, home) = (Fixture::unreal(), Fixture::plain());
+    project.textures(&["A"]);
+    cook(&project, &["Demo/Content/A.uasset"]);
+    let options = ScanOptions { cache_file: Some(home.path("cache")), ..windows() };
+    let judge = || fault(&scan(project.0.path(), &options).unwrap(), "Content/A.uasset");
+    assert_eq!(judge(), None);
+    project.package("A", Package::new("TextureCube"));
+    set_age(&project, "Content/A.uasset", 3600);
+    assert_eq!(judge(), Some(CookFault::Stale));
+    project.write(&format!("{COOK}/Demo/Content/A.uasset"), "cooked again");
+    assert_eq!(judge(), None);
+}
+
+#[test]
+fn the_cook_of_a_plugin_that_is_gone_is_an_orphan() {
+    let project = Fixture::unreal();
+    let file = "Demo/Plugins/Gone/Content/A.uasset";
+    assert_eq!(
+        fault(&cook(&project, &[file]), &format!("{COOK}/{file}")),
+        Some(CookFault::SourceGone)
+    );
+}
+
+#[test]
+fn settings_that_demand_signing_or_encryption_are_noticed() {
+    let keys = "[/Script/CryptoKeys.CryptoKeysSettings]\r\nEncryptionKey=c2VjcmV0\r\n";
+    for (file, text, key) in [
+        (
+            "Config/DefaultCrypto.ini",
+            format!("{keys}bEnablePakSigning=True"),
+            Some("bEnablePakSigning"),
+        ),
+        (
+            "Config/Windows/WindowsCrypto.ini",
+            format!("{keys}bEncryptPakIndex=true"),
+            Some("bEncryptPakIndex"),
+        ),
+        (
+            "Restricted/NoRedist/Config/DefaultCrypto.ini",
+            format!("{keys}bEncryptUAssetFiles=1"),
+            Some("bEncryptUAsset"),
+        ),
+        ("Config/DefaultEncryption.ini", "[Core.Encryption]\nSignPak=True".into(), Some("SignPak")),
+        ("Config/Android/AndroidCrypto.ini", format!("{keys}bEnablePakSigning=True"), None),
+        (
+            "Config/DefaultCrypto.ini",
+            format!("{keys}bEncryptPakIniFiles=True\nbEnablePakSigning=False"),
+            None,
+        ),
+    ] {
+        let project = Fixture::unreal();
+        project.write(file, text);
+        let said = cook(&project, &[]).settings.protection;
+        assert_eq!(said.is_some(), key.is_some(), "{file}");
+        assert!(said.zip(key).is_none_or(|(said, key)| said.contains(key)), "{file}");
+    }
+}
