@@ -50,9 +50,9 @@ const TRIGGER: &str = r#"
     BEGIN
         LOOP
             whole := regexp_replace(whole, pattern, '', 'g');
-            SELECT found[1] AS name, convert_from(d.body, 'UTF8') AS body INTO part
-            FROM regexp_matches(whole, '"([0-9a-f]{64})"', 'g') AS found
-            JOIN documents d ON d.project_id = action.project_id AND d.digest = decode(found[1], 'hex');
+            SELECT hex[1] AS name, convert_from(d.body, 'UTF8') AS body INTO part
+            FROM regexp_matches(whole, '"([0-9a-f]{64})"', 'g') AS hex
+            JOIN documents d ON d.project_id = action.project_id AND d.digest = decode(hex[1], 'hex');
             EXIT WHEN NOT FOUND;
             whole := replace(whole, '"' || part.name || '"', part.body);
         END LOOP;
