@@ -10,6 +10,7 @@ mod database;
 mod diff_memory;
 mod engine;
 mod farm;
+mod gate;
 mod generate;
 mod growth;
 mod histories;
@@ -104,6 +105,8 @@ enum Benchmark {
     Plan,
     /// What players download, against xdelta3 and zstd, and the client's memory on 2 GiB
     Updates,
+    /// The gate's share of a publish of 46,400 assets
+    Gate,
     /// A zlib pak against Python's repak, and a warm scan of an Unreal project
     Unreal,
     /// 10,000 seeded edits, after each of which the cached build must equal a clean one
@@ -126,7 +129,7 @@ impl Benchmark {
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
             Self::Unreal | Self::Histories => &["python3"],
             Self::BlindSpots => &["python3", "psql"],
-            Self::Engine | Self::Schedule | Self::Growth | Self::Plan => &[],
+            Self::Engine | Self::Schedule | Self::Growth | Self::Gate | Self::Plan => &[],
         }
     }
 
@@ -146,6 +149,7 @@ impl Benchmark {
             Self::Dashboard => dashboard::run(setup),
             Self::Scan => scanning::run(setup),
             Self::Updates => updates::run(setup),
+            Self::Gate => gate::run(setup),
             Self::Plan => planning::run(setup),
             Self::Unreal => unreal::run(setup),
             Self::Histories => histories::run(setup),

@@ -49,3 +49,10 @@ fn a_history_fails_when_any_one_part_is_taken_out_of_the_key() {
     let table = table("blind-spots");
     assert!(table.contains("when it is taken out | 24 |"), "{table}");
 }
+
+#[test]
+#[ignore = "needs the bundlefarm binary beside the benchmark's"]
+fn the_gate_is_measured() {
+    let table = table("gate");
+    assert!(table.contains("| that whole publish |"), "{table}");
+}
