@@ -100,6 +100,7 @@ pub(crate) async fn submit(
         partial: schedule.partial,
         priority: options.priority,
         notes: &schedule.notes,
+        facts: &schedule.facts,
         verify,
         rows,
         builders: &schedule.builders,

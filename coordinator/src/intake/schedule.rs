@@ -6,7 +6,8 @@ use bundlefarm_model::{
     Action, Address, AssetPath, BuilderName, BundleIndex, BundleName, ChunkId, Delivery, Digest,
     Graph, Plan, PlannedAction, PlannedBundle, Rules,
 };
-use bundlefarm_plan::{BuilderWork, LintErrors};
+use bundlefarm_plan::BuilderWork;
+use bundlefarm_release::gate::BuildFacts;
 use globset::{GlobBuilder, GlobMatcher};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
@@ -40,8 +41,7 @@ pub(super) struct Schedule {
     pub builders: Vec<BuilderUse>,
     pub partial: bool,
     pub notes: Vec<String>,
-    #[expect(dead_code)]
-    pub lint_errors: LintErrors,
+    pub facts: BuildFacts,
 }
 
 pub(super) struct ScheduledAction {
@@ -185,7 +185,9 @@ impl Schedule {
             return Err(FarmError::Lint(lint_errors.summary().unwrap_or_default()));
         }
         let partial = chosen.contains(&false);
-        Ok(Self { actions, rows, builders, partial, notes: plan.notes, lint_errors })
+        let errors = lint_errors.fatal.iter().chain(&lint_errors.others);
+        let facts = BuildFacts::of_plan(graph, rules, &plan, errors);
+        Ok(Self { actions, rows, builders, partial, notes: plan.notes, facts })
     }
 
     /// The digests of the rows that a build of it will name.

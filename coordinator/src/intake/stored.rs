@@ -15,6 +15,7 @@ use crate::collect::Hold;
 use crate::error::{FarmError, Result};
 use crate::labels::Labels;
 use crate::queue::{self, NewBuild, NewRow};
+use crate::releases::assessment::budgets;
 use crate::report_error::ReportError;
 use crate::setups::Setups;
 use crate::{admission, database, sources};
@@ -147,11 +148,14 @@ pub(crate) async fn resubmit(
         partial: schedule.partial,
         priority: original.priority,
         notes: &schedule.notes,
+        facts: &schedule.facts,
         verify,
         rows,
         builders: &schedule.builders,
     };
-    queue::enqueue(pool, again).await
+    let again = queue::enqueue(pool, again).await?;
+    budgets::inherit(pool, build, again).await?;
+    Ok(again)
 }
 
 /// A build is keyed for one setup of each builder. If no worker has that, and this one has

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use bundlefarm_model::{BuildId, BundleState, Digest, Platform, ProjectId, VerifyMode};
+use bundlefarm_release::gate::BuildFacts;
 use sqlx::PgPool;
 
 use super::change::Change;
@@ -20,6 +21,7 @@ pub(crate) struct NewBuild<'a> {
     pub partial: bool,
     pub priority: i32,
     pub notes: &'a [String],
+    pub facts: &'a BuildFacts,
     pub verify: VerifyMode,
     pub labels: Labels,
     pub rows: Vec<NewRow>,
@@ -70,8 +72,8 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild<'_>) -> Result<BuildI
         return Ok(earlier);
     }
     let id: i64 = sqlx::query_scalar(
-        "INSERT INTO builds (project_id, platform, snapshot_id, rules_digest, partial, priority, notes, trace, verify_mode)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id",
+        "INSERT INTO builds (project_id, platform, snapshot_id, rules_digest, partial, priority, notes, trace, verify_mode, facts)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id",
     )
     .bind(build.project.0)
     .bind(build.platform.as_str())
@@ -82,6 +84,7 @@ pub(crate) async fn enqueue(pool: &PgPool, build: NewBuild<'_>) -> Result<BuildI
     .bind(column(build.notes, |note| storable(note)))
     .bind(bundlefarm_proto::current_trace())
     .bind(build.verify.to_string())
+    .bind(sqlx::types::Json(build.facts))
     .fetch_one(&mut *change.db)
     .await?;
     build.labels.attach(&mut change.db, BuildId(id)).await?;

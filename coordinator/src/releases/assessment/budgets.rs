@@ -35,6 +35,15 @@ pub(crate) async fn set(
     Ok(())
 }
 
+/// Building the same submission again is no way around its budget.
+pub(crate) async fn inherit(pool: &PgPool, from: BuildId, to: BuildId) -> Result<()> {
+    let copy = sqlx::query(
+        "INSERT INTO budgets SELECT $2, baseline, max_bytes, bytes FROM budgets WHERE build_id = $1",
+    );
+    copy.bind(from.0).bind(to.0).execute(pool).await?;
+    Ok(())
+}
+
 pub(super) async fn fault(pool: &PgPool, build: BuildId) -> Result<Option<Fault>> {
     let failed = sqlx::query_as(
         "SELECT baseline, max_bytes, bytes FROM budgets
