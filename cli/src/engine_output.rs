@@ -1,18 +1,19 @@
 //! A folder of bundles, read for an import.
 
-use std::collections::BTreeSet;
-use std::fmt::Display;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 
 use bundlefarm_formats::{Fault, Found, FoundBundle, Listed, PackedAsset, list_entries};
 use bundlefarm_model::{AssetPath, Digest};
 use bundlefarm_proto::{MAX_FARM_MESSAGE_BYTES, v1};
+use bundlefarm_release::parallel::lock;
 use prost::Message;
 use rayon::prelude::*;
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::progress::Progress;
 
 pub fn hash_file(path: &Path) -> Result<(Digest, u64)> {
@@ -23,42 +24,43 @@ pub fn hash_file(path: &Path) -> Result<(Digest, u64)> {
 
 pub struct Reader<'a> {
     pub folder: &'a Path,
-    pub allow_damaged: bool,
+    /// Entries that cannot be read are then no sign of damage.
+    pub is_encrypted: bool,
     pub progress: &'a Progress,
 }
 
+/// What is wrong with each file that is not whole.
+type Damage = Mutex<BTreeMap<AssetPath, String>>;
+
 impl Reader<'_> {
-    /// Every file, sorted by path. Blocks.
-    pub fn read(&self, found: &Found) -> Result<Vec<v1::ImportedFile>> {
-        found.damage(self.folder)?.iter().try_for_each(|damage| self.refuse(damage))?;
-        let bundles = found.bundles.par_iter().map(|bundle| read_bundle(self, bundle));
+    /// Every file, sorted by path, and a line for each that is not whole. Blocks.
+    pub fn read(&self, found: &Found) -> Result<(Vec<v1::ImportedFile>, Vec<String>)> {
+        let damage = Mutex::new(found.damage(self.folder)?);
+        let bundles = found.bundles.par_iter().map(|bundle| read_bundle(self, bundle, &damage));
         let others = found.other_files.par_iter().map(|it| Ok(vec![read_file(self.folder, it)?]));
         let mut files = bundles.chain(others).collect::<Result<Vec<_>>>()?.concat();
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(files)
-    }
-
-    fn refuse(&self, damage: impl Display) -> Result<()> {
-        if !self.allow_damaged {
-            return Err(Failure::bad_input(format_args!(
-                "{damage}; copy the engine's output again, or pass --allow-damaged if your own tool made it so"
-            )));
-        }
-        self.progress.remark(format_args!("warning: {damage}"));
-        Ok(())
+        let damage = lock(&damage).iter().map(|(file, what)| format!("{file} {what}")).collect();
+        Ok((files, damage))
     }
 
     /// Studios encrypt their bundles, so one that cannot be opened is still imported.
-    fn entries_of(&self, file: &AssetPath) -> Result<Vec<Listed>> {
-        match list_entries(&self.folder.join(file.as_str())) {
+    fn entries_of(&self, file: &AssetPath, damage: &Damage) -> Result<Vec<Listed>> {
+        let error = match list_entries(&self.folder.join(file.as_str())) {
             Ok(listed) => return Ok(listed.unwrap_or_default()),
-            Err(error) => match error.fault {
-                Fault::Io(_) => return Err(error.into()),
-                Fault::Damaged { .. } => self.refuse(error)?,
-                Fault::Unsupported(_) => self
-                    .progress
-                    .remark(format_args!("warning: {error}; it is recorded without its entries")),
-            },
+            Err(error) => error,
+        };
+        match &error.fault {
+            Fault::Io(_) => return Err(error.into()),
+            _ if self.is_encrypted => {}
+            fault @ Fault::Damaged { .. } => {
+                let problem = format!("{fault} (if your own tool scrambled it, pass --encrypted)");
+                lock(damage).entry(file.clone()).or_insert(problem);
+            }
+            Fault::Unsupported(_) => {
+                let remark = format!("warning: {error}; it is recorded without its entries");
+                self.progress.remark(remark);
+            }
         }
         Ok(Vec::new())
     }
@@ -90,10 +92,14 @@ fn stamp(file: &Metadata) -> Option<v1::FileStamp> {
     Some(v1::FileStamp { modified, inode })
 }
 
-fn read_bundle(reader: &Reader, bundle: &FoundBundle) -> Result<Vec<v1::ImportedFile>> {
+fn read_bundle(
+    reader: &Reader,
+    bundle: &FoundBundle,
+    damage: &Damage,
+) -> Result<Vec<v1::ImportedFile>> {
     let mut files = Vec::new();
     for file in &bundle.files {
-        let listed = reader.entries_of(file)?;
+        let listed = reader.entries_of(file, damage)?;
         let entries = match bundle.packed.as_slice() {
             [] => listed.into_iter().map(listed_entry).collect(),
             packed => packed.iter().map(packed_entry).collect(),

@@ -32,9 +32,9 @@ pub struct Args {
     /// Exit with 0 even if a bundle is unstable
     #[arg(long)]
     allow_unstable: bool,
-    /// Take files that look empty, cut short or damaged, as some tools that encrypt leave them
+    /// Your own tool scrambles the bundles, so entries that cannot be read are no damage
     #[arg(long)]
-    allow_damaged: bool,
+    encrypted: bool,
     /// Take this file of the folder although it holds a key or password. May be repeated
     #[arg(long, value_name = "PATH")]
     allow_secret: Vec<AssetPath>,
@@ -64,13 +64,14 @@ impl Args {
             .iter()
             .for_each(|warning| progress.remark(format_args!("warning: {warning}")));
         let reader =
-            Reader { folder: &self.dir, allow_damaged: self.allow_damaged, progress: &progress };
-        let files = block_in_place(|| reader.read(&found))?;
+            Reader { folder: &self.dir, is_encrypted: self.encrypted, progress: &progress };
+        let (files, damage) = block_in_place(|| reader.read(&found))?;
         let options = v1::ImportOptions {
             project: self.project.to_string(),
             platform: self.platform.to_string(),
             labels: Some(self.labels.labels()),
             missing_files: found.expected.missing.into_iter().collect(),
+            damage,
         };
 
         let client = global.farm.connect().await?;

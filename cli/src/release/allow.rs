@@ -24,7 +24,7 @@ pub struct AllowArgs {
     /// The build has another lint error
     #[arg(long)]
     allow_lint_errors: bool,
-    /// The imported folder lacks a file that it names
+    /// The imported folder has a damaged file, or lacks one that it names
     #[arg(long)]
     allow_incomplete: bool,
     /// Players lose all or most of their assets, or a whole group or chunk

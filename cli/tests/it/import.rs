@@ -47,6 +47,26 @@ fn two_imports_of_one_revision_are_compared_like_a_rebuild() {
 }
 
 #[test]
+fn only_a_file_that_was_written_again_is_a_rebuild() {
+    let sandbox = Sandbox::with_database();
+    stamped(&sandbox, "out", "a", "10:00:01");
+    let verified = |folder: &str| {
+        let import = sandbox.line_json(&format!("import {folder} --project game --revision r1"), 0);
+        names_where(&import, |it| it["verdict"] == "reproducible").join(" ")
+    };
+    assert_eq!([verified("out"), verified("out")], [""; 2]);
+    Running::start(&mut sandbox.command_of("cp", &["-pR", "out", "copy"])).finish().exits(0);
+    assert_eq!(verified("copy"), "");
+    // As an earlier version recorded them.
+    sandbox.database().rows("UPDATE outputs SET modified = NULL, inode = NULL");
+    assert_eq!(verified("out"), "");
+
+    sandbox.write("out/music.zip", zip_of(&[("theme.ogg", b"notes")]));
+    assert_eq!([verified("out"), verified("out")], ["music.zip"; 2]);
+    assert_eq!(bundle(&sandbox.json(&["status", "1"]), "music.zip")["verdict"], "reproducible");
+}
+
+#[test]
 fn other_platforms_projects_and_revisions_are_never_compared() {
     let sandbox = Sandbox::with_database();
     stamped(&sandbox, "one", "a", "10:00:01");
@@ -93,6 +113,7 @@ fn a_revoked_run_judges_only_the_builds_made_before_that() {
     sandbox
         .database()
         .rows("UPDATE runs SET revoked_at = now() WHERE id = (SELECT max(id) FROM runs)");
+    stamped(&sandbox, "good", "a", "10:00:01");
     let after = sandbox.line_json("import good --project game --revision r1", 0);
     assert_eq!(bundle(&after, "ui.zip")["verdict"], "reproducible");
     sandbox.line(&format!("status {before} --wait")).exits(3);
@@ -110,10 +131,10 @@ fn every_imported_file_comes_back() {
         "manifest.json",
     ];
     for (seed, file) in (0..).zip(files) {
-        sandbox.write(&format!("in/{file}"), noise(seed, [10, 50, 2_500_000][seed as usize % 3]));
+        sandbox.write(&format!("in/{file}"), noise(seed, [0, 50, 2_500_000][seed as usize % 3]));
     }
     let import = sandbox.line_json("import in --project game --revision r1", 0);
-    assert_eq!(bundle(&import, "Paks/c0")["size"], 2_500_070);
+    assert_eq!(bundle(&import, "Paks/c0")["size"], 2_500_050);
     sandbox.run(&["download", &id_of(&import), "out"]).exits(0);
 
     let listed = manifest(&sandbox.path("out"));

@@ -58,7 +58,10 @@ pub(crate) async fn import(
         project,
         platform,
         labels,
-        facts: BuildFacts::of_import(&column(&options.missing_files, |file| storable(file))),
+        facts: BuildFacts::of_import(
+            &column(&options.damage, |line| storable(line)),
+            &column(&options.missing_files, |file| storable(file)),
+        ),
         files,
         uploaded: HashMap::new(),
         diffs: BTreeMap::new(),

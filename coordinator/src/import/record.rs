@@ -40,7 +40,8 @@ pub(super) async fn record(pool: &PgPool, mut import: Import) -> Result<BuildId>
     let run = add_run(&mut db, &import, build).await?;
     add_outputs(&mut db, &import, run).await?;
     assessment::keep(&mut *db, build, &import.facts).await?;
-    let refusal = |fault: Fault| format!("warning: {}; it cannot be published so", fault.detail);
+    let refusal =
+        |fault: Fault| format!("warning: {}, so `publish` refuses this build", fault.detail);
     let mut notes = Vec::from_iter(import.facts.faults().map(refusal));
     notes.extend(origins::trace(&mut db, run).await?);
     let noted = sqlx::query("UPDATE builds SET notes = $2 WHERE id = $1");

@@ -190,21 +190,35 @@ fn an_import_must_be_whole_but_may_be_encrypted() {
     let sandbox = studio();
     let whole = zip_of(&[("art.bin", &noise(1, 5000))]);
     let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n";
-    let import = |options: &str| sandbox.line(&format!("import in --project game{options}"));
-    for (content, words) in
-        [(&whole[..1000], "is damaged"), (b"", "is empty"), (pointer.as_bytes(), "Git LFS")]
-    {
+    let refusal = |options: &str, words: &str| {
+        let imported = sandbox.line_json(&format!("import in --project game{options}"), 0);
+        assert_eq!(imported["notes"].to_string().contains("warning:"), !words.is_empty());
+        let publish = on_site(&sandbox, &format!("publish {} --channel live", id_of(&imported)));
+        match words {
+            "" => drop(publish.exits(0)),
+            words => publish.fails(1, &[words, "--allow-incomplete"]),
+        }
+    };
+    let scrambled = |from: usize| {
+        Vec::from_iter(whole.iter().enumerate().map(|(at, it)| if at < from { *it } else { !it }))
+    };
+    let unity = [&b"UnityFS\0\0\0\0\x085.x.x\0"[..], b"2022.3.1f1\0", &900_u64.to_be_bytes()];
+    for (content, options, words) in [
+        (&whole[..1000], "", "art.zip is damaged"),
+        (b"", " --encrypted", "art.zip is empty"),
+        (pointer.as_bytes(), "", "art.zip is a Git LFS pointer"),
+        (&unity.concat(), " --encrypted", "37 of 900 bytes"),
+        (&scrambled(0), "", ""),
+        (&scrambled(30), "", "--encrypted"),
+        (&scrambled(30), " --encrypted", ""),
+    ] {
         sandbox.write("in/art.zip", content);
-        import("").fails(2, &["art.zip", words, "--allow-damaged"]);
+        refusal(options, words);
     }
-    import(" --allow-damaged").exits(0);
-    sandbox.write("in/art.zip", Vec::from_iter(whole.iter().map(|byte| byte ^ 0x5a)));
-    import("").exits(0);
-    on_site(&sandbox, "publish 2 --channel live").exits(0);
-
+    sandbox.write("in/art.zip", &whole);
     sandbox.write("in/maps.manifest", "ManifestFileVersion: 0\nAssets: []\n");
-    assert!(import("").exits(0).stdout.contains("warning: the imported folder lacks maps"));
-    on_site(&sandbox, "publish 3 --channel live").fails(1, &["lacks maps", "--allow-incomplete"]);
+    refusal("", "lacks maps");
+    on_site(&sandbox, "publish 8 --channel live --allow-incomplete").exits(0);
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub(crate) async fn assess(pool: &PgPool, build: BuildId) -> Result<v1::AssessBu
     let (is_partial, is_imported, facts) = row.ok_or(FarmError::NoSuchBuild(build))?;
     let facts = match facts {
         Some(Json(facts)) => Some(facts),
-        None if is_imported => Some(BuildFacts::of_import(&[])),
+        None if is_imported => Some(BuildFacts::of_import(&[], &[])),
         None => work_out(pool, build).await?,
     };
     let (mut faults, budget) =

@@ -21,16 +21,17 @@ pub struct Expected {
 }
 
 impl Found {
-    /// One line for each file that is empty, cut short, or a Git LFS pointer.
-    pub fn damage(&self, folder: &Path) -> Result<Vec<String>, FindError> {
+    /// What is wrong with each file that is empty, cut short, or a Git LFS pointer.
+    pub fn damage(&self, folder: &Path) -> Result<BTreeMap<AssetPath, String>, FindError> {
         let bundles = self.bundles.iter().flat_map(|bundle| &bundle.files);
         let others = self.other_files.iter().filter(|file| file_names::is_index(file));
-        let mut damage = Vec::new();
+        let mut damage = BTreeMap::new();
         for file in bundles.chain(others) {
             let path = folder.join(file.as_str());
             let size = path.metadata().map_err(FindError::io(&path))?.len();
-            let (head, least) = (head(&path, 64)?, self.expected.least_sizes.get(file).copied());
-            let problem = match least {
+            let head = head(&path, 128)?;
+            let problem = match self.expected.least_sizes.get(file).copied().max(unity_size(&head))
+            {
                 _ if size < 1024 && head.starts_with(LFS_POINTER) => {
                     "is a Git LFS pointer, not its content".to_owned()
                 }
@@ -41,10 +42,18 @@ impl Found {
                 None if b"UnityFS".starts_with(&head) => format!("is cut short at byte {size}"),
                 _ => continue,
             };
-            damage.push(format!("{} {problem}", path.display()));
+            damage.insert(file.clone(), problem);
         }
         Ok(damage)
     }
+}
+
+/// The size that a UnityFS header states after its format and two versions. It holds even if the
+/// rest is encrypted.
+fn unity_size(head: &[u8]) -> Option<u64> {
+    let [_, versions @ ..] = head.strip_prefix(b"UnityFS\0\0\0\0")? else { return None };
+    let rest = versions.splitn(3, |&byte| byte == 0).nth(2)?;
+    Some(u64::from_be_bytes(*rest.first_chunk()?))
 }
 
 impl Expected {

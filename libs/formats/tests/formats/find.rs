@@ -165,7 +165,7 @@ fn a_real_io_store_container_that_is_cut_is_damaged() {
     for version in ["v8-ue58", "v10-ue60"] {
         let whole = corpus("built/iostore").join(version);
         let found = find_bundles(&whole).unwrap();
-        assert_eq!(found.damage(&whole).unwrap(), [""; 0]);
+        assert_eq!(found.damage(&whole).unwrap(), [].into());
         assert!(
             found.expected.missing.iter().any(|it| it.ends_with("Partitioned-Windows_s1.ucas"))
         );
@@ -178,7 +178,8 @@ fn a_real_io_store_container_that_is_cut_is_damaged() {
                 std::fs::write(folder.path().join(name), &bytes[..kept]).unwrap();
             }
             let damage = find_bundles(folder.path()).unwrap().damage(folder.path()).unwrap();
-            assert!(damage.concat().contains(&format!("{cut} is cut short")), "{damage:?}");
+            let (file, problem) = damage.first_key_value().unwrap();
+            assert!(file.extension() == cut && problem.starts_with("is cut short"), "{damage:?}");
         }
     }
 }

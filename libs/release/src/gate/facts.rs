@@ -43,13 +43,14 @@ impl BuildFacts {
         Self { grouping, faults: faults.collect() }
     }
 
-    /// `missing` are files that the folder's own manifests name.
-    pub fn of_import(missing: &[String]) -> Self {
-        let fault = missing.first().map(|first| {
-            let more = and_more(missing.len());
-            (Check::Incomplete, format!("the imported folder lacks {first}{more}, which it names"))
-        });
-        Self { grouping: Grouping::Found, faults: fault.into_iter().collect() }
+    /// `damage` has a sentence for each file that is not whole, and `missing` the files that the
+    /// folder's own manifests name.
+    pub fn of_import(damage: &[String], missing: &[String]) -> Self {
+        let damaged = damage.first().map(|first| format!("the imported file {first}"));
+        let lacking = missing.first().map(|it| format!("the imported folder names and lacks {it}"));
+        let detail = damaged.or(lacking).map(|it| it + &and_more(damage.len() + missing.len()));
+        let faults = detail.map(|detail| (Check::Incomplete, detail)).into_iter().collect();
+        Self { grouping: Grouping::Found, faults }
     }
 
     /// For an earlier version's build that today's planner refuses.

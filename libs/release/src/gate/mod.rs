@@ -32,7 +32,7 @@ word_enum!(
     RevokedVerdict = "revoked-verdict",
     OverBudget = "over-budget",
     LintError = "lint-error",
-    /// An import that lacks a file which its own manifests name.
+    /// An import that has a damaged file, or lacks one that its own manifests name.
     Incomplete = "incomplete",
     EditorFiles = "editor-files",
     UnlockedChunks = "unlocked-chunks",
@@ -83,7 +83,7 @@ pub fn admit(mut faults: Vec<Fault>, allowed: &BTreeSet<Check>) -> Result<Vec<Fa
 }
 
 /// A download goes to no player by itself, so only bytes that cannot be trusted fail it. That an
-/// import lacks files is returned, to be told.
+/// import is not whole is returned, to be told.
 pub fn admit_download(
     mut faults: Vec<Fault>,
     mut allowed: BTreeSet<Check>,
