@@ -116,6 +116,7 @@ impl Project {
         exclude.extend(config_file);
         let options = ScanOptions {
             engine: config.engine,
+            export_preset: config.for_platform(&platform).export_preset,
             cache_file: Some(home.scan_cache(&root, &platform)),
             platform,
             cooked: args.cooked.clone(),

@@ -194,3 +194,20 @@ fn init_writes_a_configuration_that_keeps_the_plan_and_never_overwrites() {
     assert_eq!(sandbox.json(&["plan", "game"]), before);
     sandbox.run(&["init", "game"]).fails(2, &["bundlefarm.toml exists already"]);
 }
+
+#[test]
+fn a_godot_export_preset_decides_what_ships_and_may_demand_encryption() {
+    let sandbox = Sandbox::new();
+    sandbox.write("game/project.godot", "config_version=5\n");
+    sandbox.write("game/town/town.gd", "extends Node\n");
+    sandbox.write("game/unreleased/boss.gd", "extends Node\n");
+    let preset = "[preset.0]\nname=\"App\"\nexclude_filter=\"unreleased/*\"\n";
+    sandbox.write("game/export_presets.cfg", preset);
+    let planned = || bundles(&sandbox.json(&["plan", "game"])).len();
+    assert_eq!(planned(), 1);
+    sandbox.write("game/bundlefarm.toml", "[platform.default]\nexport_preset = 'none'\n");
+    assert_eq!(planned(), 2);
+
+    sandbox.write("game/export_presets.cfg", format!("{preset}encrypt_pck=true\n"));
+    assert!(sandbox.run(&["lint", "game"]).exits(1).stdout.contains("plain-pack"));
+}

@@ -33,6 +33,10 @@ pub struct Config {
     /// lead, absolute or relative to the configuration file.
     #[serde(skip_serializing_if = "is_default")]
     pub link_targets: Vec<String>,
+    /// The Godot [export preset](godot.md#export-presets) whose filters apply, or `none`; by
+    /// default, the platform's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub export_preset: Option<String>,
     /// Tables, each described below.
     #[serde(rename = "group", skip_serializing_if = "is_default")]
     pub groups: Vec<Group>,
@@ -60,6 +64,8 @@ pub struct ConfigOverride {
     pub max_size: Option<Size>,
     #[serde(skip_serializing_if = "is_default")]
     pub app: Option<crate::AppConfig>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub export_preset: Option<String>,
 }
 
 /// `[[unit]]`: bundles that are always built, keyed and verified together.
@@ -140,6 +146,7 @@ impl Config {
             config.shared = own.shared.or(self.shared);
             config.min_shared_size = own.min_shared_size.or(self.min_shared_size);
             config.max_size = own.max_size.or(self.max_size);
+            config.export_preset = own.export_preset.or(config.export_preset);
             config.app = own.app.unwrap_or(config.app);
         }
         for group in &mut config.groups {
