@@ -92,7 +92,7 @@ impl InputReader {
         });
         options.extend(spec.options.iter().map(|(name, value)| (name.clone(), value.to_string())));
         let mut files = Files::default();
-        let own: Vec<_> = spec.bundles.get(slot).map(|bundle| bundle.part).into_iter().collect();
+        let own: Vec<_> = spec.bundles.get(slot).into_iter().flat_map(|it| it.parts()).collect();
         self.parts(db, &own).await?.iter().for_each(|part| files.add(&part.files));
 
         if !self.shared_files.contains_key(&spec.inputs) {

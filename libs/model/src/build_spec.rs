@@ -50,6 +50,24 @@ pub struct WantedBundle {
     pub file: AssetPath,
     /// The [`Part`] that describes it.
     pub part: Digest,
+    /// Not in `part`, since the bundles that depend on this one do not need them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub materials: Option<Materials>,
+}
+
+/// Other bundles' materials, whose keywords decide how a Unity bundle's shaders are compiled.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Materials {
+    pub paths: Vec<AssetPath>,
+    /// The [`Part`] with their files.
+    pub part: Digest,
+}
+
+impl WantedBundle {
+    pub fn parts(&self) -> impl Iterator<Item = Digest> {
+        [self.part].into_iter().chain(self.materials.as_ref().map(|it| it.part))
+    }
 }
 
 /// Files and bundles, named by the hash of their JSON. Since it names the parts that it needs in
@@ -120,7 +138,7 @@ impl BuildSpec {
 
     /// The parts that it names itself.
     pub fn parts(&self) -> impl Iterator<Item = Digest> {
-        self.bundles.iter().map(|bundle| bundle.part).chain([self.inputs])
+        self.bundles.iter().flat_map(WantedBundle::parts).chain([self.inputs])
     }
 }
 

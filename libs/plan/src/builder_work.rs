@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bundlefarm_model::{
-    Action, Asset, AssetPath, BuildSpec, Builder, BuilderName, BundleIndex, Digest, Entry,
-    FileRole, Graph, JobBundle, Part, Plan, PlannedAction, Reason, Rules, SourceFile, WantedBundle,
+    Action, Asset, AssetPath, BuildSpec, Builder, BuilderName, BundleIndex, Digest, Engine, Entry,
+    FileRole, Graph, JobBundle, Materials, Part, Plan, PlannedAction, Reason, Rules, SourceFile,
+    WantedBundle,
 };
 use foldhash::{HashMap, HashSet};
 
@@ -12,6 +13,7 @@ use crate::PlanError;
 use crate::builder_files::{FileRule, FileUse};
 use crate::layout::dependencies;
 use crate::output::entry;
+use crate::shading::{Variants, unbundled_inputs};
 
 #[derive(Default)]
 pub struct BuilderWork {
@@ -47,6 +49,7 @@ impl BuilderWork {
             return Ok(work);
         }
         let parts = work.add_bundles(graph, rules, plan)?;
+        let materials = work.add_materials(graph, rules, plan)?;
         for (name, builder) in &rules.config.builders {
             let Some(sets) = sets.get(name) else { continue };
             let spec = work.common_spec(graph, rules, name, builder)?;
@@ -55,6 +58,7 @@ impl BuilderWork {
                     name: plan[bundle].name.clone(),
                     file: plan[bundle].file.clone(),
                     part: parts[bundle.get()],
+                    materials: materials.get(&bundle).cloned(),
                 });
                 let spec = BuildSpec { bundles: wanted.collect(), ..spec.clone() };
                 PlannedAction { action: Action::Build(Box::new(spec)), bundles: set.clone() }
@@ -111,7 +115,10 @@ impl BuilderWork {
                     .map(|(&asset, _)| graph[asset].path.clone())
                     .collect(),
             });
-            let assets = bundles().flat_map(|bundle| &bundle.assets).map(|&asset| &graph[asset]);
+            let own = bundles().flat_map(|bundle| bundle.assets.iter().copied());
+            let inputs =
+                (rules.engine == Engine::Unity).then(|| unbundled_inputs(graph, own.clone()));
+            let assets = own.chain(inputs.unwrap_or_default()).map(|asset| &graph[asset]);
             let outside = bundles().flat_map(|bundle| &bundle.dependencies);
             let outside = outside.filter(|other| cycles.of(other.0) != cycle);
             let needs: BTreeSet<_> = outside.map(|other| parts[other.get()]).collect();
@@ -123,6 +130,31 @@ impl BuilderWork {
             members.iter().for_each(|member| parts[member.get()] = digest);
         }
         Ok(parts)
+    }
+
+    /// For each bundle with a shader that other bundles' materials use.
+    fn add_materials(
+        &mut self,
+        graph: &Graph,
+        rules: &Rules,
+        plan: &Plan,
+    ) -> Result<HashMap<BundleIndex, Materials>, PlanError> {
+        let mut by_bundle = HashMap::default();
+        if rules.engine != Engine::Unity {
+            return Ok(by_bundle);
+        }
+        let variants = Variants::of(graph, plan);
+        for (index, bundle) in plan.iter().filter(|(_, it)| it.origin.builder.is_some()) {
+            let materials = variants.materials_for(bundle);
+            let assets = materials.iter().map(|&material| &graph[material]);
+            if !materials.is_empty() {
+                let files = with_folder_sidecars(graph, assets.clone().flat_map(authored));
+                let part = self.add(Part { files, ..Part::default() })?;
+                let paths = assets.map(|asset| asset.path.clone()).collect();
+                by_bundle.insert(index, Materials { paths, part });
+            }
+        }
+        Ok(by_bundle)
     }
 
     fn common_spec(

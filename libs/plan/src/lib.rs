@@ -21,6 +21,7 @@ mod place;
 mod planner;
 mod pulls;
 mod seed;
+mod shading;
 mod split;
 mod starter;
 mod sweep;

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use bundlefarm_model::{BuildSpec, BundleName, Digest, JobBundle, Part, Platform, ProjectId};
+use bundlefarm_model::{
+    AssetPath, BuildSpec, BundleName, Digest, JobBundle, Part, Platform, ProjectId,
+};
 use serde::Serialize;
 
 use super::layout::{Files, locate};
@@ -67,6 +69,8 @@ struct Description<'a> {
 struct ToWrite<'a> {
     #[serde(flatten)]
     bundle: &'a JobBundle,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    materials: Option<&'a [AssetPath]>,
     output: PathBuf,
 }
 
@@ -91,6 +95,7 @@ impl<'a> Job<'a> {
         let to_write = self.specs.iter().flat_map(|spec| &spec.bundles).filter_map(|wanted| {
             Some(ToWrite {
                 bundle: context.remove(&wanted.name)?,
+                materials: wanted.materials.as_ref().map(|it| &it.paths[..]),
                 output: locate(&out, &wanted.file),
             })
         });

@@ -35,6 +35,7 @@ namespace Bundlefarm.Editor
             Dictionary<string, JobBundle> declared = job.bundles.Concat(job.context).ToDictionary(one => one.name);
             AssetBundleBuild[] builds = declared.Values
                 .Select(one => new AssetBundleBuild { assetBundleName = UnityName(one.name), assetNames = Named(one) })
+                .Concat(new[] { Variants(job, declared) })
                 .Where(build => build.assetNames.Length > 0)
                 .OrderBy(build => build.assetBundleName, StringComparer.Ordinal)
                 .ToArray();
@@ -46,6 +47,19 @@ namespace Bundlefarm.Editor
                 throw new InvalidOperationException("BuildAssetBundles failed; the errors are above");
             }
             return new Report { bundles = job.bundles.Select(one => Deliver(one, declared, built, folder)).ToArray() };
+        }
+
+        /// <summary>
+        /// Unity compiles a shader only for the materials in its build. This bundle brings them, and is thrown away.
+        /// </summary>
+        static AssetBundleBuild Variants(Job job, Dictionary<string, JobBundle> declared)
+        {
+            string[] materials = job.bundles.SelectMany(one => one.materials)
+                .Except(declared.Values.SelectMany(one => one.assets))
+                .Where(path => !path.EndsWith(".unity", StringComparison.OrdinalIgnoreCase))
+                .OrderBy(path => path, StringComparer.Ordinal)
+                .ToArray();
+            return new AssetBundleBuild { assetBundleName = "variants", assetNames = materials };
         }
 
         static ReportedBundle Deliver(

@@ -25,6 +25,7 @@ namespace Bundlefarm.Editor
         public string name;
         public string[] assets = { };
         public string[] duplicates = { };
+        public string[] materials = { };
         public string[] dependencies = { };
         public string output;
     }

@@ -12,5 +12,6 @@ mod lints;
 mod project;
 mod properties;
 mod reports;
+mod shading;
 mod unityfs;
 mod unreal;
