@@ -250,3 +250,25 @@ fn a_configuration_that_is_replaced_during_the_scan_is_not_mixed_with_it() {
     drop(list);
     planning.finish().fails(2, &["bundlefarm.toml changed during the scan"]);
 }
+
+#[test]
+fn a_bundled_asset_that_would_lack_what_it_needs_fails_the_build() {
+    let sandbox = Sandbox::with_database();
+    sandbox.copy_example("unity");
+    sandbox.write("unity/Assets/Editor/Tool.prefab", [0; 64]);
+    sandbox.line("build unity").exits(0);
+    sandbox.write("unity/Assets/Prefabs/Hero.prefab", [0; 64]);
+    let refusal = sandbox.line("build unity").exits(1).stderr;
+    assert!(refusal.contains("error: Assets/Prefabs/Hero.prefab is damaged"), "{refusal}");
+
+    sandbox.write("godot/project.godot", "config_version=5\n");
+    sandbox.write("godot/a.gd", "const T = preload('tests/t.gd')");
+    sandbox.line("build godot").fails(1, &["a.gd refers to something", "(tests/t.gd)"]);
+    sandbox.write("godot/tests/t.gd", "");
+    sandbox.line("build godot").exits(0);
+    let preset = "[preset.0]\nname=\"A\"\nplatform=\"Linux\"\nexport_filter=\"all_resources\"\n\
+                  exclude_filter=\"tests/*\"\n";
+    sandbox.write("godot/export_presets.cfg", preset);
+    let refusal = sandbox.line("build godot").exits(1).stderr;
+    assert!(refusal.contains("error: a.gd cannot load without a file"), "{refusal}");
+}

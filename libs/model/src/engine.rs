@@ -45,6 +45,13 @@ pub struct EngineSettings {
     pub orphan_sidecars: Vec<AssetPath>,
     #[serde(skip_serializing_if = "is_default")]
     pub unreal: Option<crate::UnrealSettings>,
+    /// Unity assets of which nothing is known that they need.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unread: Vec<AssetPath>,
+    /// Godot resources, each with a file that it cannot load without and that its export preset
+    /// leaves out. Sorted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub excluded_needs: Vec<(AssetPath, AssetPath)>,
     /// The files that hold a secret, whether they ship or not.
     #[serde(skip_serializing_if = "is_default")]
     pub secrets: Vec<(AssetPath, crate::SecretKind)>,

@@ -38,6 +38,9 @@ word_enum!(
     EmptyGroup = "empty-group",
     SigningKey = "signing-key",
     Secret = "secret",
+    UnreadReferences = "unread-references",
+    ExcludedReference = "excluded-reference",
+    IoStore = "io-store",
 });
 
 impl LintCode {
@@ -46,6 +49,7 @@ impl LintCode {
         use LintCode::*;
         self.is_about_secrets()
             || matches!(self, MissingReference | DuplicateGuid | PathCollision | EmptyGroup)
+            || matches!(self, UnreadReferences | ExcludedReference)
             || matches!(self, RedirectorLoop | MissingParent | NeverCookReference)
             || matches!(self, IncompleteCook | MissingCook | StaleCook | NeedsNewApp | PlainPack)
     }

@@ -67,7 +67,7 @@ fn a_build_shows_what_was_rebuilt_and_why() {
 fn sizes_references_and_audits_agree_with_the_command_line() {
     let served = Served::with_example();
     let sandbox = &served.sandbox;
-    sandbox.line_json("download 1 out", 0);
+    sandbox.line_json("download 1 out --allow-unstable", 0);
     let manifest = manifest(&sandbox.path("out"));
     let packed = &served.api("/builds/1/sizes?by=packed")["map"];
     assert_eq!(each(&packed["children"], "name"), json!(["0", "7"]));

@@ -8,6 +8,7 @@ mod content;
 mod errors;
 mod files;
 mod groups;
+mod needs;
 mod protection;
 mod secrets;
 mod sizes;
@@ -43,6 +44,7 @@ fn default_level(code: LintCode, source: RuleSource) -> LintLevel {
         DuplicateGuid | PathCollision | LateDependency | OverBudget | MissingBone | NeedsNewApp => {
             LintLevel::Error
         }
+        UnreadReferences | ExcludedReference | IoStore => LintLevel::Error,
         EmptyGroup | SigningKey | Secret => LintLevel::Error,
         RedirectorLoop | MissingParent | NeverCookReference | IncompleteCook => LintLevel::Error,
         MissingCook | StaleCook | PlainPack => LintLevel::Error,
@@ -89,6 +91,7 @@ impl<'a> Linter<'a> {
         if self.rules.settings.unreal.is_some() {
             unreal::check(self);
         }
+        needs::check(self);
         groups::check(self)?;
         secrets::check(self)?;
         sizes::check(self)?;

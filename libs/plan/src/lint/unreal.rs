@@ -9,6 +9,7 @@ use super::Linter;
 use crate::digraph::Digraph;
 
 pub(super) fn check(linter: &mut Linter<'_>) {
+    io_store(linter);
     let ends = redirectors(linter);
     let Linter { graph, plan, layout, .. } = *linter;
     for (index, asset) in graph.iter() {
@@ -37,6 +38,24 @@ pub(super) fn check(linter: &mut Linter<'_>) {
         if layout.is_bundled(index) {
             never_cooked_targets(linter, index);
         }
+    }
+}
+
+/// The paks themselves are sound, and other files than packages still load from them.
+fn io_store(linter: &mut Linter<'_>) {
+    let Linter { graph, plan, rules, .. } = *linter;
+    if !rules.settings.unreal.as_ref().is_some_and(|it| it.io_store && it.cook.is_some()) {
+        return;
+    }
+    let is_package = |&asset: &AssetIndex| graph[asset].key.is_some();
+    let paks = plan.bundles.iter().filter(|it| it.file.extension() == "pak");
+    for pak in paks.filter(|it| it.origin.builder.is_none() && it.assets.iter().any(is_package)) {
+        linter.report(
+            LintCode::IoStore,
+            &pak.name,
+            "is a plain pak, from which a game that uses IoStore loads no packages",
+            "have a builder write the containers, or set bUseIoStore=False in Config/DefaultGame.ini",
+        );
     }
 }
 

@@ -79,6 +79,18 @@ impl Project {
 }
 
 #[test]
+fn cooked_packages_in_a_plain_pak_are_built_but_not_released_under_io_store() {
+    let mut project = unreal("a", "");
+    project.settings().io_store = true;
+    assert_eq!(project.unreal_findings(), [""; 0]);
+    project.cook("a");
+    assert_eq!(project.unreal_findings(), ["error io-store pakchunk0"]);
+    let errors =
+        bundlefarm_plan::lint_errors(&project.graph(), &project.rules, &project.plan(), &[true]);
+    assert_eq!(errors.map(|it| (it.fatal.len(), it.others.len())).unwrap(), (0, 1));
+}
+
+#[test]
 fn equal_priorities_share_and_a_higher_one_stops_the_walk() {
     let mut project = unreal("a>both>deep b~both loose", "");
     project.primary("a", 1, 1);

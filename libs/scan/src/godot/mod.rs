@@ -82,6 +82,7 @@ pub(crate) fn scan(project: &mut Project, options: &ScanOptions) -> Result<Findi
         entry_points: entry_points.into_iter().collect(),
         orphan_sidecars,
         unreadable: outcome.refusal.into_iter().collect(),
+        excluded_needs: outcome.hard_needs,
         protection: presets.protection(godot.map_or(4, |it| it.major)),
         godot,
         ..EngineSettings::default()

@@ -100,6 +100,8 @@ pub(super) struct Presets<'a> {
 pub(super) struct Outcome {
     pub warnings: Vec<String>,
     pub refusal: Option<String>,
+    /// The hard references among the warnings.
+    pub hard_needs: Vec<(AssetPath, AssetPath)>,
 }
 
 impl<'a> Presets<'a> {
@@ -171,8 +173,11 @@ impl<'a> Presets<'a> {
         }
         for (user, asset) in graph.iter().filter(|(at, it)| it.ships && barring(*at).is_none()) {
             let needs = graph.edges_from(user).iter().filter(|edge| edge.kind != EdgeKind::Soft);
-            for (need, name) in needs.filter_map(|edge| Some((edge.to, barring(edge.to)?))) {
-                let (user, path) = (&asset.path, &graph[need].path);
+            for (edge, name) in needs.filter_map(|edge| Some((edge, barring(edge.to)?))) {
+                let (need, user, path) = (edge.to, &asset.path, &graph[edge.to].path);
+                if edge.kind == EdgeKind::Hard && graph[need].ships {
+                    outcome.hard_needs.push((user.clone(), path.clone()));
+                }
                 match dispute(need) {
                     Some(dispute) => {
                         outcome

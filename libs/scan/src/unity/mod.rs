@@ -83,8 +83,16 @@ pub(crate) fn scan(project: &mut Project) -> Result<Findings, ScanError> {
     let entry_points = entry_points(&graph, &project_settings, &tree.folders);
     let Faults { mut warnings, unreadable } = faults;
     warnings.extend_from_slice(&unreadable);
-    let settings =
-        EngineSettings { bundles, unreadable, entry_points, orphan_sidecars, ..Default::default() };
+    let unread = files.iter().filter(|file| file.rare().is_some_and(|rare| rare.hides_references));
+    let unread = unread.map(|file| file.path.clone()).collect();
+    let settings = EngineSettings {
+        bundles,
+        unreadable,
+        unread,
+        entry_points,
+        orphan_sidecars,
+        ..Default::default()
+    };
     Ok(Findings { graph, settings, stats, warnings })
 }
 

@@ -54,6 +54,8 @@ pub(super) struct Rare {
     pub rival_guids: Vec<Guid>,
     /// Which bundles it asks for cannot be told. `warning` says why.
     pub hides_bundles: bool,
+    /// It is damaged or too new, so that what it needs cannot be told.
+    pub hides_references: bool,
     pub settings: Option<SettingsFile>,
     /// The rest of a sentence that starts with the path.
     pub warning: Option<String>,
@@ -116,6 +118,8 @@ pub(super) fn parse(path: &AssetPath, content: &mut Content) -> Result<Parsed, P
             }
             _ if layout::is_serialized(&extension) => {
                 parsed.warn("is neither Unity's YAML nor its binary form; no references were read");
+                // Plain text is some other tool's file, which needs nothing.
+                parsed.rare().hides_references = content.head().contains(&0);
             }
             _ => parsed.facts = FileFacts::read(&extension, content)?,
         },

@@ -54,6 +54,7 @@ pub(super) fn parse(
             KNOWN_VERSIONS.start(),
             KNOWN_VERSIONS.end()
         ));
+        parsed.rare().hides_references = true;
         return Ok(());
     }
     if stated != size {
