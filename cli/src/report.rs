@@ -70,6 +70,9 @@ pub struct BuildReport {
     /// Made by another run on the same inputs, but not by this build's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing_bundles: Vec<String>,
+    /// The store has no copy of these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lost_bundles: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
 }
@@ -130,6 +133,7 @@ impl BuildReport {
             notes: build.notes.clone(),
             stalls: build.stalls.clone(),
             missing_bundles: build.missing_bundles.clone(),
+            lost_bundles: build.lost_bundles.clone(),
             bundles: bundles.iter().map(line).collect::<Result<_>>()?,
         })
     }
@@ -225,6 +229,9 @@ impl BuildReport {
             .iter()
             .filter_map(|bundle| Some(format!("{}: {}", bundle.name, bundle.error.as_ref()?)));
         write_some(out, "failed", failed.collect())?;
+        let lost =
+            |name| format!("{name}: the store has no copy; `bundlefarm fsck` mends what it can");
+        write_some(out, "lost", self.lost_bundles.iter().map(lost).collect())?;
         let unstable = self.instabilities().into_iter();
         let unstable = unstable.map(|(name, why)| format!("{name}: {}", why.replace('\n', "\n  ")));
         write_some(out, "unstable", unstable.collect())?;
@@ -237,10 +244,15 @@ impl BuildReport {
     }
 
     pub fn write_bundles(&self, out: &mut dyn Write) -> io::Result<()> {
+        let lost = std::collections::HashSet::<_>::from_iter(&self.lost_bundles);
         let row = |bundle: &BundleLine| {
             vec![
                 bundle.level.to_string(),
-                if bundle.cached { "cached".to_owned() } else { bundle.state.to_string() },
+                match (lost.contains(&bundle.name), bundle.cached) {
+                    (true, _) => "lost".to_owned(),
+                    (_, true) => "cached".to_owned(),
+                    _ => bundle.state.to_string(),
+                },
                 format!(
                     "{}{}",
                     bundle.verdict,

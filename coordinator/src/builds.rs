@@ -110,8 +110,14 @@ pub(crate) async fn list(
 
 pub(crate) async fn get(pool: &PgPool, id: BuildId) -> Result<v1::Build> {
     let mut build = list(pool, Some(id), None, 1).await?.pop().ok_or(FarmError::NoSuchBuild(id))?;
+    build.lost_bundles = crate::outputs::lost_in(pool, id).await?;
     if build.to_build + build.to_verify > 0 {
         build.stalls = stalls(pool, id).await?;
+        if !build.stalls.is_empty() {
+            let sick = crate::fleet::sick_workers_for(pool, id).await?;
+            build.awaits_sick_workers = !sick.is_empty();
+            build.stalls.extend(sick);
+        }
         build.stalls.extend(crate::queue::shards::stalls(pool, id).await?);
     } else {
         let missing = sqlx::query_scalar(

@@ -78,6 +78,8 @@ pub enum FarmError {
     Collected(String),
     #[error("the stored bundle {0} is lost or damaged")]
     OutputLost(Digest),
+    #[error("{0}; --force settles it all the same")]
+    Unsettled(String),
     #[error("another worker has registered under the name {0}")]
     Superseded(String),
     #[error("a background job of the coordinator failed: {0}")]
@@ -140,7 +142,7 @@ impl FarmError {
             | Self::NoSuchWorker(_)
             | Self::NoSnapshot(_)
             | Self::NoSuchOutput(_) => Code::NotFound,
-            Self::Collected(_) | Self::Lint(_) => Code::FailedPrecondition,
+            Self::Collected(_) | Self::Unsettled(_) | Self::Lint(_) => Code::FailedPrecondition,
             Self::OutputLost(_) => Code::DataLoss,
             Self::Superseded(_) | Self::NewerDatabase(_) => Code::FailedPrecondition,
         }
@@ -179,6 +181,10 @@ impl From<FarmError> for Status {
         };
         match &error {
             FarmError::Database(_) => hidden("database"),
+            FarmError::Store(StoreError::Unmarked { .. }) => {
+                hidden("store");
+                Self::new(code, "its store lacks the farm's mark, so it may not be mounted")
+            }
             FarmError::Store(_) => hidden("store"),
             FarmError::TooManyCalls(_) => {
                 let mut refusal = Self::new(code, error.to_string());

@@ -11,8 +11,9 @@ use crate::{Farm, queue};
 
 /// By name.
 pub(crate) async fn workers(pool: &PgPool, all: bool) -> Result<Vec<v1::WorkerStatus>> {
-    let rows: Vec<(String, Vec<String>, i32, bool, bool, i64)> = sqlx::query_as(
-        "SELECT name, offers, jobs, live_until > now(), draining,
+    type Row = (String, Vec<String>, i32, bool, bool, Option<String>, i64);
+    let rows: Vec<Row> = sqlx::query_as(
+        "SELECT name, coalesce(withheld_offers, offers), jobs, live_until > now(), draining, sickness,
              (SELECT count(*) FROM tasks WHERE worker = name AND state = 'running')
          FROM ((SELECT * FROM workers WHERE live_until > now())
              UNION ALL (SELECT * FROM workers WHERE $1 AND live_until <= now() ORDER BY live_until DESC LIMIT 1000)) w
@@ -21,17 +22,33 @@ pub(crate) async fn workers(pool: &PgPool, all: bool) -> Result<Vec<v1::WorkerSt
     .bind(all)
     .fetch_all(pool)
     .await?;
-    let status = |(name, offers, jobs, is_live, is_draining, tasks): (_, _, i32, _, _, i64)| {
+    let status = |(name, offers, jobs, is_live, is_draining, sickness, tasks): Row| {
         let state = match (is_live, is_draining, tasks) {
             (false, ..) => "gone",
+            _ if sickness.is_some() => "sick",
             (_, true, _) => "draining",
             (.., 0) => "idle",
             _ => "busy",
         };
         let (jobs, running_tasks) = (jobs as u32, tasks as u32);
-        v1::WorkerStatus { name, state: state.to_owned(), offers, jobs, running_tasks }
+        v1::WorkerStatus { name, state: state.to_owned(), offers, jobs, running_tasks, sickness }
     };
     Ok(rows.into_iter().map(status).collect())
+}
+
+/// A line for each of the first sick workers that could do a task of the build which no other can.
+pub(crate) async fn sick_workers_for(pool: &PgPool, build: BuildId) -> Result<Vec<String>> {
+    let lines = sqlx::query_scalar(
+        "SELECT format('worker %s is sick: %s', name, sickness) FROM workers sick
+         WHERE live_until > now() AND sickness IS NOT NULL AND EXISTS (
+             SELECT FROM (
+                 SELECT DISTINCT (SELECT tools FROM actions WHERE id = action_id) FROM build_rows
+                 WHERE build_id = $1 AND live) wanted
+             WHERE sick.withheld_offers && tools AND NOT EXISTS (
+                 SELECT FROM workers w WHERE w.live_until > now() AND NOT w.draining AND w.offers && tools))
+         ORDER BY name LIMIT 3",
+    );
+    Ok(lines.bind(build.0).fetch_all(pool).await?)
 }
 
 pub(crate) async fn drain(pool: &PgPool, name: &WorkerName, draining: bool) -> Result<()> {

@@ -18,6 +18,7 @@ mod history;
 mod import;
 mod intake;
 mod labels;
+mod ledger;
 mod observe;
 mod outputs;
 mod queue;
@@ -30,6 +31,7 @@ mod sources;
 mod web;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 pub use access::{Access, DEFAULT_RATE_LIMIT, GivenToken, Need, RULES, Role, TokenAccess};
@@ -37,6 +39,7 @@ use bundlefarm_store::Store;
 pub use database::migrate;
 pub use doctor::diagnose;
 pub use error::FarmError;
+pub use ledger::adopt_store;
 use sqlx::PgPool;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -48,7 +51,7 @@ pub const DEFAULT_LEASE: Duration = Duration::from_secs(15);
 
 pub struct Coordinator {
     farm: Arc<Farm>,
-    _upkeep: [AbortOnDropHandle<()>; 4],
+    _upkeep: [AbortOnDropHandle<()>; 5],
 }
 
 /// What every request handler shares.
@@ -66,19 +69,20 @@ struct Farm {
     reporters: queue::Reporters,
     lookout: queue::Lookout,
     recent: intake::Recent,
+    /// This process has found its database to be the store's own.
+    has_written: AtomicBool,
     stopping: CancellationToken,
 }
 
 impl Coordinator {
-    /// Connects, migrates the database and checks that the store can be written.
+    /// Connects, migrates the database and checks that the store is its own.
     pub async fn start(
         database_url: &str,
         store: Store,
         lease: Duration,
     ) -> Result<Self, FarmError> {
         let pool = database::connect(database_url).await?;
-        let id: String = sqlx::query_scalar("SELECT id::text FROM farm").fetch_one(&pool).await?;
-        store.mark(&id).await?;
+        let (id, store) = ledger::open_store(&pool, store).await?;
         let (signals, relay) = Signals::listen(&pool).await?;
         let (claiming, askers, reporters, lookout, recent, stopping) = Default::default();
         let farm = Farm {
@@ -93,14 +97,18 @@ impl Coordinator {
             reporters,
             lookout,
             recent,
+            has_written: AtomicBool::new(false),
             stopping,
         };
         let farm = Arc::new(farm);
+        // Before any build can take an id that a later state of the database has used.
+        ledger::recover(&farm).await?;
         let upkeep = [
             relay,
             AbortOnDropHandle::new(tokio::spawn(queue::look_out_forever(farm.clone()))),
             AbortOnDropHandle::new(tokio::spawn(queue::reap_forever(farm.clone()))),
             AbortOnDropHandle::new(tokio::spawn(history::record_forever(farm.clone()))),
+            AbortOnDropHandle::new(tokio::spawn(ledger::write_forever(farm.clone()))),
         ];
         Ok(Self { farm, _upkeep: upkeep })
     }

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use bundlefarm_model::{Digest, ProjectId};
+use bundlefarm_model::{BuildId, Digest, ProjectId};
 use bundlefarm_store::Location;
+use futures::TryStreamExt;
+use sqlx::{PgConnection, PgPool};
 
 use crate::Farm;
 use crate::database::{self, Lock};
@@ -31,6 +33,9 @@ pub(crate) async fn locate(farm: &Farm, project: ProjectId, digest: Digest) -> R
     {
         return Ok(location(object, size, digest));
     }
+    if let Some(location) = look_again(farm, project, digest).await? {
+        return Ok(location);
+    }
     let mut copy = await_copy(farm, project, digest).await?;
     if matches!(copy, Whereabouts::Lost) {
         retire(farm, project, digest, None).await?;
@@ -41,6 +46,79 @@ pub(crate) async fn locate(farm: &Farm, project: ProjectId, digest: Digest) -> R
         Whereabouts::Collected => Err(FarmError::Collected(format!("the bundle {digest}"))),
         Whereabouts::Queued | Whereabouts::Lost => Err(FarmError::OutputLost(digest)),
     }
+}
+
+/// A copy that was lost and has turned up whole.
+async fn look_again(farm: &Farm, project: ProjectId, digest: Digest) -> Result<Option<Location>> {
+    let lost = sqlx::query_as(
+        "SELECT DISTINCT lost_object, size FROM outputs
+         WHERE project_id = $1 AND digest = $2 AND lost_object <> '' AND NOT collected",
+    );
+    for (object, size) in lost.bind(project.0).bind(digest.0).fetch_all(&farm.pool).await? {
+        let copy = location(object, size, digest);
+        if is_whole(farm, &copy).await? {
+            let mut db = database::lock(&farm.pool, Lock::Queue, project).await?;
+            let is_named = take_back(&mut db, project, &copy).await?;
+            db.commit().await?;
+            return Ok(is_named.then_some(copy));
+        }
+    }
+    Ok(None)
+}
+
+pub(crate) async fn is_whole(farm: &Farm, copy: &Location) -> Result<bool> {
+    match farm.store.read(copy.clone()).try_for_each(|_| async { Ok(()) }).await {
+        Err(error) if error.lost_object().is_some() => Ok(false),
+        read => Ok(read.map(|()| true)?),
+    }
+}
+
+/// Has the lost outputs with this content name the copy, and makes them cache hits again. False
+/// if none is left. The caller holds the project's queue lock.
+pub(crate) async fn take_back(
+    db: &mut PgConnection,
+    project: ProjectId,
+    copy: &Location,
+) -> Result<bool> {
+    let runs: Vec<i64> = sqlx::query_scalar(
+        "UPDATE outputs SET object = $3, lost_object = NULL
+         WHERE project_id = $1 AND digest = $2 AND lost_object IS NOT NULL AND NOT collected RETURNING run_id",
+    )
+    .bind(project.0)
+    .bind(copy.digest.0)
+    .bind(copy.object.as_str())
+    .fetch_all(&mut *db)
+    .await?;
+    // Not if the action has run since, which may have shown this output to be stale.
+    sqlx::query(
+        "UPDATE actions a SET run_id = r.id FROM runs r
+         WHERE r.id = ANY($1) AND a.id = r.action_id AND a.run_id IS NULL AND r.revoked_at IS NULL
+             AND (SELECT bool_and(object IS NOT NULL) AND max(cached_until) >= (
+                      SELECT max(finished_at) FROM runs WHERE action_id = a.id)
+                  FROM outputs WHERE run_id = r.id)",
+    )
+    .bind(&runs)
+    .execute(db)
+    .await?;
+    Ok(!runs.is_empty())
+}
+
+/// The names of a build's bundles and other files of which the store has no copy left.
+pub(crate) async fn lost_in(pool: &PgPool, build: BuildId) -> Result<Vec<String>> {
+    let lost: Vec<String> = sqlx::query_scalar(
+        "SELECT encode(digest, 'hex') FROM lost_outputs
+         WHERE project_id = (SELECT project_id FROM builds WHERE id = $1 AND collected_at IS NULL)",
+    )
+    .bind(build.0)
+    .fetch_all(pool)
+    .await?;
+    if lost.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names = sqlx::query_scalar(
+        "SELECT DISTINCT coalesce(bundle, file) FROM build_files WHERE build_id = $1 AND blake3 = ANY($2) ORDER BY 1",
+    );
+    Ok(names.bind(build.0).bind(lost).fetch_all(pool).await?)
 }
 
 fn location(object: String, size: i64, digest: Digest) -> Location {
@@ -85,18 +163,9 @@ pub(crate) async fn retire(
     object: Option<&str>,
 ) -> Result<()> {
     let mut transaction = database::lock(&farm.pool, Lock::Queue, project).await?;
-    sqlx::query(
-        "WITH lost AS (
-             UPDATE outputs SET object = NULL WHERE project_id = $1 AND digest = $2 AND object = $3
-             RETURNING run_id)
-         UPDATE actions a SET run_id = NULL FROM lost JOIN runs r ON r.id = lost.run_id
-         WHERE a.id = r.action_id AND a.run_id = r.id",
-    )
-    .bind(project.0)
-    .bind(digest.0)
-    .bind(object)
-    .execute(&mut *transaction)
-    .await?;
+    if let Some(object) = object {
+        mark_lost(&mut transaction, project, digest, object).await?;
+    }
     // A builder gets its files from the task's build, so that must be one that is not collected.
     sqlx::query(
         "INSERT INTO tasks (project_id, action_id, build_id, cost, tools, builder, priority, level, kind, state)
@@ -117,4 +186,29 @@ pub(crate) async fn retire(
     .await?;
     Signal::TasksReady.send(&mut transaction).await?;
     Ok(transaction.commit().await?)
+}
+
+/// The caller holds the project's queue lock.
+pub(crate) async fn mark_lost(
+    db: &mut PgConnection,
+    project: ProjectId,
+    digest: Digest,
+    object: &str,
+) -> Result<()> {
+    sqlx::query(
+        "WITH lost AS (
+             UPDATE outputs o SET object = NULL, lost_object = object, cached_until = (
+                 SELECT clock_timestamp() FROM runs r JOIN actions a ON a.id = r.action_id
+                 WHERE r.id = o.run_id AND a.run_id = r.id)
+             WHERE project_id = $1 AND digest = $2 AND object = $3
+             RETURNING run_id)
+         UPDATE actions a SET run_id = NULL FROM lost JOIN runs r ON r.id = lost.run_id
+         WHERE a.id = r.action_id AND a.run_id = r.id",
+    )
+    .bind(project.0)
+    .bind(digest.0)
+    .bind(object)
+    .execute(db)
+    .await?;
+    Ok(())
 }

@@ -26,8 +26,9 @@ impl Setups {
     pub(crate) async fn read(pool: &PgPool) -> Result<Self> {
         let rows: Vec<(String, Vec<String>)> = sqlx::query_as(
             "SELECT offer, coalesce(array_agg(name ORDER BY name) FILTER (WHERE is_live), '{}')
-             FROM (SELECT *, live_until > now() AND NOT draining AS is_live FROM workers WHERE builders <> '{}') w,
-                 unnest(offers) AS offer
+             FROM (SELECT *, live_until > now() AND NOT draining AND sickness IS NULL AS is_live
+                 FROM workers WHERE builders <> '{}') w,
+                 unnest(coalesce(withheld_offers, offers)) AS offer
              GROUP BY offer
              ORDER BY count(*) FILTER (WHERE is_live) DESC, min(joined_at) FILTER (WHERE is_live), max(live_until) DESC, offer",
         )

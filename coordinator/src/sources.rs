@@ -68,18 +68,36 @@ pub(crate) async fn locate(
     Ok(rows.into_iter().map(location).collect())
 }
 
-/// Forgets what lay in a lost pack, so that the next submission uploads it again.
+/// Sets aside what lay in a lost pack, so that the next submission uploads it again.
 pub(crate) async fn retire(
     connection: &mut PgConnection,
     project: ProjectId,
     object: &str,
 ) -> Result<()> {
-    sqlx::query("DELETE FROM sources WHERE pack_id = (SELECT id FROM packs WHERE project_id = $1 AND object = $2)")
+    sqlx::query(
+        "WITH lost AS (
+             DELETE FROM sources WHERE pack_id = (SELECT id FROM packs WHERE project_id = $1 AND object = $2)
+             RETURNING pack_id, start, size, project_id, digest)
+         INSERT INTO lost_sources SELECT * FROM lost ON CONFLICT DO NOTHING",
+    )
         .bind(project.0)
         .bind(object)
         .execute(connection)
         .await?;
     Ok(())
+}
+
+/// For a lost pack that has turned up whole.
+pub(crate) async fn take_back(pool: &PgPool, project: ProjectId, pack: i64) -> Result<()> {
+    let mut db = database::lock(pool, Lock::Queue, project).await?;
+    // In the order of `record`, which does not take the lock.
+    let found = sqlx::query(
+        "WITH found AS (DELETE FROM lost_sources WHERE pack_id = $1 RETURNING *)
+         INSERT INTO sources (pack_id, start, size, project_id, digest)
+         SELECT * FROM found ORDER BY digest ON CONFLICT DO NOTHING",
+    );
+    found.bind(pack).execute(&mut *db).await?;
+    Ok(db.commit().await?)
 }
 
 /// Takes one client's stream of sources. Each is hashed here, and recorded only once it is

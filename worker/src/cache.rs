@@ -113,7 +113,10 @@ impl SourceCache {
 
     /// A file to fill and [`keep`](Self::keep), unless the source would crowd out most others.
     pub(crate) fn draft(&self, size: u64) -> Option<NamedTempFile> {
-        (size <= self.limit / 2).then(|| NamedTempFile::new_in(&self.folder).ok())?
+        (size <= self.limit / 2).then_some(())?;
+        // A cleaner of old files may have removed it.
+        std::fs::create_dir_all(&self.folder).ok()?;
+        NamedTempFile::new_in(&self.folder).ok()
     }
 
     pub(crate) fn keep(&self, draft: NamedTempFile, digest: Digest, size: u64) {

@@ -5,8 +5,10 @@ mod cache;
 mod error;
 mod explain;
 mod feed;
+mod health;
 mod output;
 mod patches;
+mod scratch;
 mod session;
 mod write;
 
@@ -15,9 +17,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::Builders;
-use bundlefarm_model::{ProjectId, WorkerName};
+use bundlefarm_model::{LaunchOutcome, ProjectId, WorkerName};
 use bundlefarm_proto::{Connection, required, v1};
-use bundlefarm_store::Store;
+use bundlefarm_store::{Store, StoreError};
 pub use cache::SourceCache;
 pub use error::WorkerError;
 use tokio::task::JoinSet;
@@ -68,8 +70,9 @@ impl Worker {
         };
         let (session, farm) = Session::open(connection.work(), request).await?;
         let workspaces = Workspaces::new(&options.builders.folder, &farm)?;
-        let refusal = match store.is_marked(&farm).await {
-            Ok(true) => {
+        let store = store.of_farm(&farm);
+        let refusal = match store.check_mark().await {
+            Ok(()) => {
                 return Ok(Self {
                     connection: connection.clone(),
                     session,
@@ -78,7 +81,7 @@ impl Worker {
                     options,
                 });
             }
-            Ok(false) => WorkerError::WrongStore,
+            Err(StoreError::Unmarked { .. }) => WorkerError::WrongStore,
             Err(error) => error.into(),
         };
         session.leave().await;
@@ -93,6 +96,7 @@ impl Worker {
             lanes.spawn(worker.clone().lane());
         }
         lanes.spawn(patches::lane(worker.clone()));
+        lanes.spawn(health::convalesce_forever(worker.clone()));
         if !worker.options.builders.is_empty() {
             lanes.spawn(worker.clone().builder_lane());
         }
@@ -126,27 +130,35 @@ impl Worker {
     async fn write_a_shard(
         self: &Arc<Self>,
     ) -> Result<Option<(ProjectId, Held<'_>, Vec<v1::TaskResult>)>, Status> {
+        self.session.health.well().await;
         let shard = self.session.claim(None).await?;
         let project = ProjectId(shard.project_id);
         let span = span_of(&shard.tasks);
         let held = self.session.hold(shard.tasks);
-        let results = tokio::select! {
+        let mut results = tokio::select! {
+            biased;
+            () = health::watch(self, project) => held.tasks.iter().map(HeldTask::handed_back).collect(),
             results = write::run(self, project, &held.tasks).instrument(span) => results,
             () = HeldTask::all_ended(&held.tasks) => return Ok(None),
         };
+        health::take_the_blame(self, project, &held.tasks, &mut results).await;
         Ok(Some((project, held, results)))
     }
 
     /// An engine takes the whole machine, so there is one of these.
     async fn builder_lane(self: Arc<Self>) -> Result<(), WorkerError> {
         loop {
+            self.session.health.well().await;
             let shard = self.session.claim(Some(self.workspaces.warm())).await?;
             let (project, launch) =
                 (ProjectId(shard.project_id), required(shard.launch, "launch")?);
             let span = span_of(&shard.tasks);
             let held = self.session.hold(shard.tasks);
-            let (results, report) =
+            let (mut results, mut report) =
                 builder::run(&self, project, &held.tasks, launch).instrument(span).await;
+            if health::take_the_blame(&self, project, &held.tasks, &mut results).await {
+                report.outcome = LaunchOutcome::Abandoned.to_string();
+            }
             self.session.complete(project, results, Some(report)).await?;
             let worker = self.clone();
             if let Err(error) =

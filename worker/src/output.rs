@@ -13,6 +13,7 @@ use tokio::runtime::Handle;
 
 use crate::Worker;
 use crate::error::TaskError;
+use crate::scratch::in_scratch;
 
 const PIECE_BYTES: u64 = 1 << 20;
 
@@ -66,10 +67,11 @@ pub(crate) fn store_output(
 
 /// Blocks.
 pub(crate) fn fetch_output(worker: &Worker, at: Location) -> Result<NamedTempFile, TaskError> {
-    let mut pieces = worker.store.read(at);
-    let mut copy = NamedTempFile::new_in(&worker.options.scratch)?;
-    while let Some(piece) = Handle::current().block_on(pieces.next()) {
-        copy.write_all(&piece?)?;
-    }
-    Ok(copy)
+    in_scratch(worker, |scratch| {
+        let (mut pieces, mut copy) = (worker.store.read(at), NamedTempFile::new_in(scratch)?);
+        while let Some(piece) = Handle::current().block_on(pieces.next()) {
+            copy.write_all(&piece?)?;
+        }
+        Ok(copy)
+    })
 }

@@ -1,5 +1,6 @@
 //! Making the patches of releases.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use tonic::Status;
 
 use crate::error::TaskError;
 use crate::output::{fetch_output, store_output};
+use crate::scratch::in_scratch;
 use crate::{Worker, WorkerError};
 
 const BACKOFF: Duration = Duration::from_secs(1);
@@ -58,7 +60,7 @@ async fn one_shard(worker: &Arc<Worker>) -> Result<(), Status> {
 
 async fn run(worker: Arc<Worker>, task: v1::PatchTask) -> v1::PatchResult {
     let lease = task.lease;
-    match spawn_blocking(move || make(&worker, task))
+    match spawn_blocking(move || in_scratch(&worker, |scratch| make(&worker, scratch, task)))
         .await
         .unwrap_or_else(|crash| Err(crash.into()))
     {
@@ -67,10 +69,14 @@ async fn run(worker: Arc<Worker>, task: v1::PatchTask) -> v1::PatchResult {
     }
 }
 
-fn make(worker: &Worker, task: v1::PatchTask) -> Result<Option<v1::StoredFile>, TaskError> {
+fn make(
+    worker: &Worker,
+    scratch: &Path,
+    task: v1::PatchTask,
+) -> Result<Option<v1::StoredFile>, TaskError> {
     let target = download(worker, task.target)?;
     let base = task.has_base.then(|| download(worker, task.base)).transpose()?;
-    let mut out = NamedTempFile::new_in(&worker.options.scratch)?;
+    let mut out = NamedTempFile::new_in(scratch)?;
     if patch::make(target.path(), base.as_ref().map(NamedTempFile::path), out.path())?.is_none() {
         return Ok(None);
     }

@@ -12,6 +12,7 @@ use tonic::{Code, Response, Status};
 
 use crate::WorkerError;
 use crate::error::TaskError;
+use crate::health::Health;
 
 const PARTS_PER_CALL: usize = 1000;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
@@ -20,6 +21,7 @@ pub(crate) struct Session {
     client: WorkClient,
     pub id: v1::Session,
     pub lease: Duration,
+    pub health: Health,
     held: Mutex<HashMap<Lease, CancellationToken>>,
 }
 
@@ -39,6 +41,16 @@ impl HeldTask {
         let failure = outcome.as_ref().err().map(|&error| error.into());
         let outputs = outcome.unwrap_or_default();
         v1::TaskResult { lease: self.task.lease, outputs, failure, explanations: Vec::new() }
+    }
+
+    /// For another worker to do, at the cost of no try.
+    pub(crate) fn handed_back(&self) -> v1::TaskResult {
+        let failure = v1::Failure {
+            kind: v1::FailureKind::TryLater.into(),
+            message: "handed back".to_owned(),
+            lost_object: None,
+        };
+        v1::TaskResult { lease: self.task.lease, failure: Some(failure), ..Default::default() }
     }
 
     pub(crate) async fn all_ended(tasks: &[Self]) {
@@ -73,7 +85,8 @@ impl Session {
         let answer = client.register(request).await?.into_inner();
         let lease = Duration::from_millis(answer.lease_milliseconds.into());
         let id = required(answer.session, "session")?;
-        Ok((Self { client, id, lease, held: Mutex::default() }, answer.farm_id))
+        let (health, held) = Default::default();
+        Ok((Self { client, id, lease, health, held }, answer.farm_id))
     }
 
     fn held(&self) -> MutexGuard<'_, HashMap<Lease, CancellationToken>> {
@@ -91,21 +104,29 @@ impl Session {
     pub(crate) async fn keep_alive(&self) -> WorkerError {
         loop {
             tokio::time::sleep((self.lease / 5).min(Duration::from_secs(1))).await;
-            let leases = self.held().keys().map(|&lease| lease.into()).collect();
-            let request = v1::HeartbeatRequest { session: Some(self.id.clone()), leases };
-            match tokio::time::timeout(self.lease / 2, self.client.clone().heartbeat(request)).await
-            {
-                Ok(Ok(answer)) => {
-                    let held = self.held();
-                    let ended = answer.into_inner().ended.into_iter();
-                    ended
-                        .filter_map(|lease| held.get(&lease.into()))
-                        .for_each(CancellationToken::cancel);
-                }
-                Ok(Err(status)) if !worth_retrying(&status) => return status.into(),
-                // The claims and reports that fail with it say so in the log.
-                Ok(Err(_)) | Err(_) => {}
+            if let Err(refusal) = self.heartbeat().await {
+                return refusal.into();
             }
+        }
+    }
+
+    /// Renews the leases, and tells the farm whether this worker is well.
+    pub(crate) async fn heartbeat(&self) -> Result<(), Status> {
+        let leases = self.held().keys().map(|&lease| lease.into()).collect();
+        let (session, sickness) = (Some(self.id.clone()), self.health.sickness());
+        let request = v1::HeartbeatRequest { session, leases, sickness };
+        match tokio::time::timeout(self.lease / 2, self.client.clone().heartbeat(request)).await {
+            Ok(Ok(answer)) => {
+                let held = self.held();
+                let ended = answer.into_inner().ended.into_iter();
+                ended
+                    .filter_map(|lease| held.get(&lease.into()))
+                    .for_each(CancellationToken::cancel);
+                Ok(())
+            }
+            Ok(Err(status)) if !worth_retrying(&status) => Err(status),
+            // The claims and reports that fail with it say so in the log.
+            Ok(Err(_)) | Err(_) => Ok(()),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Running a shard of actions in built-in formats.
 
 use std::io::{BufWriter, IntoInnerError};
+use std::path::Path;
 use std::sync::Arc;
 
 use bundlefarm_model::{Action, BundleSpec, ProjectId, TaskKind, Variation};
@@ -9,6 +10,7 @@ use bundlefarm_proto::v1;
 use crate::error::TaskError;
 use crate::feed::Feed;
 use crate::output::{Durable, store_output};
+use crate::scratch::in_scratch;
 use crate::session::HeldTask;
 use crate::{Worker, explain};
 
@@ -81,8 +83,11 @@ async fn write_all(
         let write = |(held, action): (&HeldTask, Result<Action, _>)| {
             let Action::Write(bundles) = action? else { return Err(TaskError::WrongShard) };
             feed.ended = held.ended.clone();
-            let write =
-                |(slot, spec)| write_one(&worker, project, &held.task, slot, spec, &mut feed);
+            let write = |(slot, spec)| {
+                in_scratch(&worker, |scratch| {
+                    write_one(&worker, scratch, project, &held.task, slot, spec, &mut feed)
+                })
+            };
             (0..).zip(&bundles).map(write).collect()
         };
         tasks.iter().zip(actions).map(write).collect()
@@ -92,14 +97,14 @@ async fn write_all(
 
 fn write_one(
     worker: &Worker,
+    scratch: &Path,
     project: ProjectId,
     task: &v1::Task,
     slot: u32,
     spec: &BundleSpec,
     feed: &mut Feed,
 ) -> Result<(v1::Output, Durable), TaskError> {
-    let mut bundle =
-        BufWriter::new(tempfile::spooled_tempfile_in(IN_MEMORY_BYTES, &worker.options.scratch));
+    let mut bundle = BufWriter::new(tempfile::spooled_tempfile_in(IN_MEMORY_BYTES, scratch));
     let written = bundlefarm_formats::write_bundle(spec, feed, &mut bundle)?;
     let mut bundle = bundle.into_inner().map_err(IntoInnerError::into_error)?;
     let stored = store_output(&worker.store, project, &mut bundle, &task.stored)?;

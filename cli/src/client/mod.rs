@@ -25,6 +25,8 @@ use crate::progress::Progress;
 
 /// How long a command that is under way waits for its farm to come back.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// How long it waits for a cluster's sick workers. A local farm's get [`PATIENCE`].
+const PATIENCE_WITH_THE_SICK: Duration = Duration::from_secs(180);
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct FarmArgs {
@@ -140,6 +142,11 @@ impl Client {
         loop {
             let outage = match self.watch(id, progress, &mut heard, &mut stalls).await {
                 Err(failure) if failure.exit == Exit::Unreachable => failure,
+                Ok(build) if build.awaits_sick_workers => {
+                    let why = build.stalls.join("; ");
+                    let fate = format_args!("build {id} goes on once a worker is well: {why}");
+                    return Err(Failure::new(Exit::Unreachable, fate));
+                }
                 outcome => return outcome,
             };
             if heard.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
@@ -154,6 +161,7 @@ impl Client {
         }
     }
 
+    /// Returns the build once it is done, or has waited too long for sick workers.
     async fn watch(
         &self,
         id: BuildId,
@@ -167,11 +175,16 @@ impl Client {
             .watch_build(v1::WatchBuildRequest { id: id.to_string() })
             .await?
             .into_inner();
+        let patience = if self.is_local() { PATIENCE } else { PATIENCE_WITH_THE_SICK };
+        let mut last_hope = Instant::now();
         while let Some(update) = updates.message().await? {
             self.note_answer();
             *heard = Some(Instant::now());
             let build = required(update.build, "build")?;
-            if build.to_build + build.to_verify == 0 {
+            if !build.awaits_sick_workers {
+                last_hope = Instant::now();
+            }
+            if build.to_build + build.to_verify == 0 || last_hope.elapsed() > patience {
                 return Ok(build);
             }
             progress.build(&build);

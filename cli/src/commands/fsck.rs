@@ -6,7 +6,11 @@ use super::Global;
 use crate::failure::{Exit, Result};
 use crate::output;
 
-/// Check the store against the database, and rebuild the bundles that are missing or damaged
+/// JSON has them all.
+const NAMES_SHOWN: usize = 5;
+
+/// Check the store against the database, rebuild the bundles that are missing or damaged, and
+/// take back those that have turned up
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only this project's
@@ -32,14 +36,21 @@ impl Args {
         {
             objects += checked.unwrap_or_default().objects;
             bytes += checked.unwrap_or_default().bytes;
-            let Some(v1::Fault { object, problem, outcome }) = fault else { continue };
-            mended &= matches!(outcome.as_str(), "rebuilt" | "forgotten");
+            let Some(fault) = fault else { continue };
+            mended &= matches!(fault.outcome.as_str(), "rebuilt" | "recovered" | "forgotten");
             if !global.json {
-                output::print(|out| {
-                    writeln!(out, "{project}: {object} is {problem}{}", explain(&outcome))
-                })?;
+                output::print(|out| writeln!(out, "{project}: {}", describe(&fault)))?;
             }
-            faults.push(json!({ "project": project, "object": object, "problem": problem, "outcome": outcome }));
+            let v1::Fault { object, problem, outcome, holds, names, builds } = fault;
+            faults.push(json!({
+                "project": project,
+                "object": object,
+                "problem": problem,
+                "outcome": outcome,
+                "holds": holds,
+                "names": names,
+                "builds": builds,
+            }));
         }
         if global.json {
             output::print_json(&json!({ "objects": objects, "bytes": bytes, "faults": faults }))?;
@@ -56,12 +67,34 @@ impl Args {
     }
 }
 
-fn explain(outcome: &str) -> &'static str {
-    match outcome {
+fn describe(v1::Fault { object, problem, outcome, holds, names, builds }: &v1::Fault) -> String {
+    let is_pack = holds == "sources";
+    let what = match (is_pack, names.is_empty()) {
+        (true, true) => "a pack of sources".to_owned(),
+        (true, false) => format!("the pack of sources with {}", some_of(names)),
+        (false, true) => format!("{object}, which no kept build has,"),
+        (false, false) => format!("bundle {}", some_of(names)),
+    };
+    let whose = match builds.len() {
+        0 => String::new(),
+        1 => format!(" of build {}", builds[0]),
+        _ => format!(" of builds {}", some_of(builds)),
+    };
+    let state =
+        if problem == "found" { "was lost, and is whole again" } else { &format!("is {problem}") };
+    let outcome = match outcome.as_str() {
+        "recovered" if problem == "found" => "; taken back",
+        "recovered" => "; another copy takes its place",
         "rebuilt" => "; rebuilt with the same bytes",
         "queued" => "; its rebuild waits for a worker",
-        "forgotten" => "; the next build that needs those sources uploads them again",
-        "lost" => "; it could not be rebuilt with the same bytes",
+        "forgotten" if is_pack => "; the next build that needs those sources uploads them again",
+        "lost" => "; it is lost, since it cannot be rebuilt with the same bytes",
         _ => "",
-    }
+    };
+    format!("{what}{whose} {state}{outcome}")
+}
+
+fn some_of(items: &[String]) -> String {
+    let shown = items[..items.len().min(NAMES_SHOWN)].join(", ");
+    if items.len() > NAMES_SHOWN { shown + " and more" } else { shown }
 }

@@ -7,7 +7,8 @@ use super::Global;
 use crate::failure::{Exit, Result};
 use crate::output;
 
-/// Free the space of old builds. Releases, pins and running builds are always kept
+/// Free the space of old builds. Releases, pins and running builds are always kept, and imports
+/// unless --imports is given
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Only this project's
@@ -16,9 +17,15 @@ pub struct Args {
     /// Keep the builds that ended within this time
     #[arg(long, value_name = "TIME", default_value = "30d")]
     keep: humantime::Duration,
-    /// Keep this many of each platform's newest successful builds, however old
+    /// Keep this many of the newest successful builds of each platform and branch, however old
     #[arg(long, value_name = "COUNT", default_value_t = 1)]
     keep_last: u32,
+    /// Apply --keep-last only to the branches that were built within this time [default: all]
+    #[arg(long, value_name = "TIME")]
+    keep_branches: Option<humantime::Duration>,
+    /// Also collect imported builds, which the farm cannot make again
+    #[arg(long)]
+    imports: bool,
     /// Keep a collected build's list of bundles until it is this old. The stability history stays
     #[arg(long, value_name = "TIME", default_value = "365d")]
     keep_records: humantime::Duration,
@@ -40,10 +47,15 @@ impl Args {
             keep_records_seconds: Some(self.keep_records.as_secs()),
             grace_seconds: Some(self.grace.as_secs()),
             dry_run: self.dry_run,
+            keep_branches_seconds: self.keep_branches.map(|time| time.as_secs()),
+            imports: self.imports,
         };
         let answers = client.connection().admin().collect(request).await?.into_inner();
         let projects: Vec<v1::CollectResponse> = answers.try_collect().await?;
-        if projects.iter().any(|project| project.orphans.is_none()) {
+        let withheld = projects.iter().find_map(|project| project.withheld.as_ref());
+        if let Some(reason) = withheld {
+            output::remark(format_args!("warning: nothing is collected, since {reason}"));
+        } else if projects.iter().any(|project| project.orphans.is_none()) {
             output::remark(
                 "warning: another database has used this store (see its folder farms/), \
                  so objects that no row names were left alone",
@@ -54,7 +66,7 @@ impl Args {
         if global.json {
             let projects: Vec<_> = projects.iter().map(to_json).collect();
             output::print_json(
-                &json!({ "dry_run": self.dry_run, "bytes": freed, "projects": projects }),
+                &json!({ "dry_run": self.dry_run, "bytes": freed, "withheld": withheld, "projects": projects }),
             )?;
             return Ok(Exit::Done);
         }

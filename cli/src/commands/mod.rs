@@ -29,6 +29,7 @@ mod rollback;
 mod scan;
 mod serve;
 mod status;
+mod store;
 mod token;
 mod update;
 mod verify;
@@ -92,6 +93,7 @@ enum Command {
     Gc(gc::Args),
     Pin(pin::Args),
     Fsck(fsck::Args),
+    Store(store::Args),
     Doctor(doctor::Args),
     Migrate(migrate::Args),
     Completions(completions::Args),
@@ -135,6 +137,7 @@ impl Cli {
             Command::Gc(args) => args.run(global).await,
             Command::Pin(args) => args.run(global).await,
             Command::Fsck(args) => args.run(global).await,
+            Command::Store(args) => args.run(global).await,
             Command::Doctor(args) => args.run(global).await,
             Command::Migrate(args) => return args.run(global).await,
             Command::Completions(args) => args.run(),

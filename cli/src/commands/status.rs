@@ -39,6 +39,7 @@ impl Args {
         }
         let exit =
             self.gates.conclude(&client, &mut report, global.json, self.allow_unstable).await?;
+        let exit = if report.lost_bundles.is_empty() { exit } else { Exit::Failed };
         Ok(if self.wait { exit } else { Exit::Done })
     }
 }

@@ -70,7 +70,8 @@ impl Args {
 fn print(listed: &v1::ListWorkersResponse, as_json: bool) -> Result<()> {
     let v1::ListWorkersResponse { workers, conflicts } = listed;
     if as_json {
-        let worker = |v1::WorkerStatus { name, state, offers, jobs, running_tasks }: &_| json!({ "name": name, "state": state, "offers": offers, "jobs": jobs, "running_tasks": running_tasks });
+        let worker =
+            |v1::WorkerStatus { name, state, offers, jobs, running_tasks, sickness }: &_| json!({ "name": name, "state": state, "offers": offers, "jobs": jobs, "running_tasks": running_tasks, "sickness": sickness });
         return output::print_json(
             &json!({ "workers": Value::from_iter(workers.iter().map(worker)), "conflicts": conflicts }),
         );
@@ -90,7 +91,9 @@ fn print(listed: &v1::ListWorkersResponse, as_json: bool) -> Result<()> {
     let header = ["worker", "state", "jobs", "tasks", "builders"];
     output::print(|out| {
         output::write_table(out, &header, &rows)?;
-        conflicts.iter().try_for_each(|line| writeln!(out, "warning: {line}"))
+        conflicts.iter().try_for_each(|line| writeln!(out, "warning: {line}"))?;
+        let mut sick = workers.iter().filter_map(|it| Some((&it.name, it.sickness.as_ref()?)));
+        sick.try_for_each(|(name, cause)| writeln!(out, "{name} is sick: {cause}"))
     })
 }
 

@@ -15,7 +15,7 @@ use tokio::net::UnixListener;
 use tokio_stream::wrappers::UnixListenerStream;
 use tokio_util::sync::CancellationToken;
 
-use super::launch::{CLIENTS_LOCK, ENDPOINT_FILE, lock_file};
+use super::launch::{ADOPTION_FILE, CLIENTS_LOCK, ENDPOINT_FILE, lock_file};
 use super::{Endpoint, Postgres, given_database};
 use crate::failure::{Exit, Failure, Result};
 use crate::home::Home;
@@ -106,7 +106,11 @@ async fn serve(
     let store_url =
         store_url.map_err(|()| Failure::bad_input("the home is no absolute path"))?.to_string();
     let store = Store::open(&store_url)?;
-    let coordinator = Coordinator::start(&database_url, store.clone(), DEFAULT_LEASE).await?;
+    if std::fs::remove_file(home.farm().join(ADOPTION_FILE)).is_ok() {
+        bundlefarm_coordinator::adopt_store(&database_url, store.clone()).await?;
+    }
+    let workers_store = Store::open_patient(&store_url)?;
+    let coordinator = Coordinator::start(&database_url, store, DEFAULT_LEASE).await?;
     let endpoint = Endpoint {
         pid: std::process::id(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -120,7 +124,7 @@ async fn serve(
         let workers = try_join_all(worker_options(home)?.into_iter().map(|options| async {
             let connection =
                 Connection::new(&format!("unix://{}", endpoint.socket.display()), None)?;
-            Ok::<_, Failure>(Worker::join(&connection, store.clone(), options).await?)
+            Ok::<_, Failure>(Worker::join(&connection, workers_store.clone(), options).await?)
         }))
         .await?;
         let written = home.farm().join("endpoint.new");

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use bundlefarm_store::Store;
 use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 
@@ -15,6 +16,8 @@ use crate::home::Home;
 
 pub(super) const ENDPOINT_FILE: &str = "endpoint.json";
 pub(super) const CLIENTS_LOCK: &str = "clients.lock";
+/// Asks the farm that starts next to adopt its store.
+pub(super) const ADOPTION_FILE: &str = "adopt-store";
 const FARM_LOCK: &str = "farm.lock";
 const LOG_FILE: &str = "farm.log";
 const POLL: Duration = Duration::from_millis(10);
@@ -58,6 +61,23 @@ impl LocalFarm {
         let presence = lock_file(&folder.join(CLIENTS_LOCK))?;
         let presence = spawn_blocking(move || presence.lock_shared().map(|()| presence)).await??;
         Ok(Self { endpoint: running(&home).await?, home, _presence: presence })
+    }
+
+    /// Only the farm's own process can start its database. False if the store was the farm's already.
+    pub async fn adopt_store(home: Home) -> Result<bool> {
+        match Self::attach(home.clone()).await {
+            Ok(farm) => {
+                let Endpoint { database_url, store_url, .. } = &farm.endpoint;
+                Ok(bundlefarm_coordinator::adopt_store(database_url, Store::open(store_url)?)
+                    .await?)
+            }
+            Err(failure) if failure.exit == Exit::Unreachable => {
+                let request = tempfile::TempPath::try_from_path(home.farm().join(ADOPTION_FILE))?;
+                fs_err::write(&request, "")?;
+                Self::attach(home).await.map(|_| true)
+            }
+            Err(failure) => Err(failure),
+        }
     }
 
     /// Starts the farm again if it has died.

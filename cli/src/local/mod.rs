@@ -81,6 +81,10 @@ impl LocalFarm {
         unsupported()
     }
 
+    pub async fn adopt_store(_: Home) -> Result<bool> {
+        unsupported()
+    }
+
     pub async fn revive(&mut self) -> Result<()> {
         unsupported()
     }

@@ -45,13 +45,13 @@ fn old_builds_lose_their_bytes_and_keep_their_history() {
             .database()
             .rows("SELECT build_id, name, blake3, verdict FROM build_bundles ORDER BY 1, 2")
     };
-    let (stored, before) = (files_in(&cluster.path("store")), history());
+    let (stored, before) = (files_in(&cluster.path("store/projects")), history());
     assert_eq!(cluster.json(&["gc"])["bytes"], 0);
     cluster.json(&["pin", "2", "--reason", "sent to certification"]);
     assert_eq!(cluster.json(&["pin"])["pins"][0]["reason"], "sent to certification");
 
     let foretold = collect(&cluster, &["--dry-run"]);
-    assert!(files_in(&cluster.path("store")) == stored);
+    assert!(files_in(&cluster.path("store/projects")) == stored);
     assert_downloads(&cluster, "1");
     assert_eq!(collect(&cluster, &[]), foretold);
     assert_eq!((&foretold["kept_builds"], &foretold["collected_builds"]), (&2.into(), &2.into()));
@@ -99,7 +99,10 @@ fn forgetting_every_build_leaves_only_the_stability_history() {
         .database()
         .rows("SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1");
     tables.retain(|table| !table.starts_with("history_") && cluster.database().count(table) > 0);
-    assert_eq!(tables, ["_sqlx_migrations", "audit_records", "farm", "projects", "workers"]);
+    assert_eq!(
+        tables,
+        ["_sqlx_migrations", "audit_records", "farm", "ledger_pages", "projects", "workers"]
+    );
 
     // The coordinator still remembers the plan, but none of its rows.
     assert_eq!(cluster.json(&["build", "game", "--out", "again"])["built"], 2);
@@ -113,7 +116,8 @@ fn only_old_objects_that_no_row_names_are_orphans() {
     for name in ["projects/1/outputs/old", "projects/1/outputs/patch", "site/release"] {
         cluster.write(&format!("store/{name}"), "left behind");
     }
-    for name in files_in(&cluster.path("store")).into_keys() {
+    let names = files_in(&cluster.path("store/projects")).into_keys();
+    for name in names.map(|name| format!("projects/{name}")).chain(["site/release".to_owned()]) {
         let file = fs::File::open(cluster.path("store").join(name)).unwrap();
         file.set_modified(SystemTime::now() - Duration::from_secs(3 * 24 * 3600)).unwrap();
     }
@@ -122,16 +126,17 @@ fn only_old_objects_that_no_row_names_are_orphans() {
          VALUES (1, 0, now(), true, '', '', '', 'projects/1/outputs/patch')",
     );
     cluster.write("store/projects/1/outputs/new", "not yet reported");
-    let mut stored = files_in(&cluster.path("store"));
+    let mut stored = files_in(&cluster.path("store/projects"));
 
     cluster.write("store/farms/of-another-database", "");
     assert!(cluster.run(&["gc"]).exits(0).stderr.contains("another database"));
     fs::remove_file(cluster.path("store/farms/of-another-database")).unwrap();
-    assert!(files_in(&cluster.path("store")) == stored);
+    assert!(files_in(&cluster.path("store/projects")) == stored);
 
     assert_eq!(collect(&cluster, &[])["orphans"]["objects"], 1);
-    stored.remove("projects/1/outputs/old");
-    assert!(files_in(&cluster.path("store")) == stored);
+    stored.remove("1/outputs/old");
+    assert!(cluster.path("store/site/release").exists());
+    assert!(files_in(&cluster.path("store/projects")) == stored);
 }
 
 #[test]
@@ -175,7 +180,7 @@ fn a_release_and_the_files_that_imports_share_are_kept() {
         cluster.line_json(&format!("import engine --project game --revision {revision}"), 0);
     }
     cluster.json(&["download", "4", "out4"]);
-    let swept = collect(&cluster, &["--keep-records=0s"]);
+    let swept = collect(&cluster, &["--keep-records=0s", "--imports"]);
     assert_eq!((&swept["forgotten_builds"], &swept["outputs"]["objects"]), (&2.into(), &2.into()));
     assert_downloads(&cluster, "1");
     assert_downloads(&cluster, "4");

@@ -88,6 +88,8 @@ fn tour(sandbox: &Sandbox, mut run: impl FnMut(&str, i32)) {
         "audit-log",
         "gc --dry-run",
         "fsck",
+        "store adopt",
+        "store settle",
         "doctor",
         "migrate",
         "workers list",

@@ -79,7 +79,12 @@ fn a_worker_verifies_its_own_work_only_when_no_other_can() {
 fn a_failure_skips_only_dependants_after_bounded_tries() {
     let cluster =
         cluster_with(&[("a", &[]), ("b", &["a"]), ("c", &["b", "d"]), ("d", &[]), ("e", &["d"])]);
-    let (mut worker, _other) = (cluster.by_hand("w"), cluster.by_hand("other"));
+    let mut worker = cluster.by_hand("w");
+    // It makes the shards small, but is not waited for, since it cannot do these tasks.
+    let _other = cluster.by_hand("other");
+    cluster
+        .database()
+        .rows("UPDATE workers SET offers = array_remove(offers, 'zip/1') WHERE name = 'other'");
     let id = cluster.submit(&["game", "--verify", "off"]);
     let mut tries = 0;
     while states(&cluster, &id).iter().any(|state| state == "ready") {

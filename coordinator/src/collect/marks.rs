@@ -28,11 +28,14 @@ const ROOTS: &str = "
     SELECT ARRAY(
         SELECT id FROM builds b WHERE project_id = $1 AND collected_at IS NULL AND (
             state = 'running' OR finished_at > now() - $2
+            OR rules_digest IS NULL AND NOT $5
             OR (SELECT true FROM build_rows WHERE build_id = b.id AND live LIMIT 1))
         UNION SELECT id FROM (
-            SELECT id, row_number() OVER (PARTITION BY lower(platform) ORDER BY id DESC) AS age FROM builds
-            WHERE project_id = $1 AND collected_at IS NULL AND state = 'succeeded' AND NOT partial) latest
-            WHERE age <= $3
+            SELECT id, row_number() OVER track AS age, first_value(finished_at) OVER track AS last_built,
+                row_number() OVER (PARTITION BY lower(platform) ORDER BY id DESC) AS age_on_platform
+            FROM builds WHERE project_id = $1 AND collected_at IS NULL AND state = 'succeeded' AND NOT partial
+            WINDOW track AS (PARTITION BY lower(platform), branch ORDER BY id DESC)) latest
+            WHERE age_on_platform <= $3 OR age <= $3 AND last_built > now() - $4
         UNION SELECT id FROM pins JOIN builds ON id = build_id WHERE project_id = $1
         UNION SELECT build_id FROM releases WHERE project_id = $1 AND build_id IS NOT NULL
         UNION SELECT build_id FROM offered_builds WHERE project_id = $1 AND offered_at > now() - interval '1 day'
@@ -65,8 +68,9 @@ impl Marks {
         retention: &Retention,
     ) -> Result<()> {
         let roots = sqlx::query_as(ROOTS).bind(self.project.0).bind(retention.keep);
+        let roots = roots.bind(i64::from(retention.keep_last)).bind(retention.keep_branches);
         let (mut builds, mut actions, held): (Vec<i64>, Vec<i64>, bool) =
-            roots.bind(i64::from(retention.keep_last)).fetch_one(&mut *db).await?;
+            roots.bind(retention.imports).fetch_one(&mut *db).await?;
         self.held |= held;
         builds.retain(|&build| self.builds.insert(build));
 
@@ -102,7 +106,23 @@ impl Marks {
             sources.extend(files.filter(|&digest| self.sources.insert(digest)));
         }
         drop(bodies);
-        self.mark_packs(db, &sources).await
+        self.mark_packs(db, &sources).await?;
+        self.mark_lost_packs(db).await
+    }
+
+    /// One that is marked lost may yet turn up.
+    async fn mark_lost_packs(&mut self, db: &mut PgConnection) -> Result<()> {
+        let lost = sqlx::query_as::<_, (i64, [u8; 32])>(
+            "SELECT pack_id, digest FROM missing_sources
+             WHERE pack_id = ANY(ARRAY(SELECT id FROM packs WHERE project_id = $1))",
+        );
+        let mut lost = lost.bind(self.project.0).fetch(db);
+        while let Some((pack, digest)) = lost.try_next().await? {
+            if self.sources.contains(&Digest(digest)) {
+                self.unused_packs.remove(&pack);
+            }
+        }
+        Ok(())
     }
 
     async fn mark_packs(&mut self, db: &mut PgConnection, sources: &[Digest]) -> Result<()> {

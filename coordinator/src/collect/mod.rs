@@ -6,6 +6,7 @@
 mod bytes;
 mod check;
 mod hold;
+mod losses;
 mod marks;
 mod orphans;
 pub(crate) mod pins;
@@ -17,6 +18,8 @@ use bundlefarm_model::{BuildId, InvalidValue, ProjectId};
 use bundlefarm_proto::v1;
 pub(crate) use check::check;
 pub(crate) use hold::Hold;
+pub(crate) use losses::builds_with_losses;
+pub(crate) use orphans::written_unseen;
 use serde_json::json;
 use sqlx::{PgConnection, PgPool};
 
@@ -24,13 +27,17 @@ use crate::access::Caller;
 use crate::database::{self, Lock, Transaction, storable};
 use crate::error::{FarmError, Result};
 use crate::grpc::Outbox;
-use crate::{Farm, audit, history};
+use crate::{Farm, audit, history, ledger};
 
 const FOR_EVER: Duration = Duration::from_secs(1000 * 365 * 24 * 3600);
 
 struct Retention {
     keep: Duration,
     keep_last: u32,
+    /// A branch that was not built for this long no longer has its newest builds kept.
+    keep_branches: Duration,
+    /// The farm cannot make an import again, so they go only if this is set.
+    imports: bool,
     /// After this, a collected build is forgotten but for its part in the stability history.
     keep_records: Duration,
     /// How long uploads are spared that no build uses.
@@ -47,6 +54,8 @@ impl TryFrom<&v1::CollectRequest> for Retention {
         Ok(Self {
             keep,
             keep_last: request.keep_last.unwrap_or(1),
+            keep_branches: request.keep_branches_seconds.map_or(FOR_EVER, time),
+            imports: request.imports,
             keep_records: request.keep_records_seconds.map_or(FOR_EVER, time),
             grace: time(request.grace_seconds.unwrap_or(24 * 3600)),
             dry_run: request.dry_run,
@@ -70,7 +79,17 @@ pub(crate) async fn collect(
 ) -> Result<()> {
     let retention = Retention::try_from(&request)?;
     for (project, name) in projects(&farm.pool, &request.project).await? {
-        let swept = collect_project(farm, caller, project, &retention).await?;
+        // A new page first, so that a copy of this database knows that it has fallen behind.
+        let doubt = match retention.dry_run {
+            true => ledger::doubt(&farm.pool, &farm.store, &farm.id).await?,
+            false => ledger::write(farm, ledger::Scope::Fresh).await?,
+        };
+        let swept = match doubt {
+            Some(doubt) => {
+                v1::CollectResponse { withheld: Some(doubt.to_string()), ..Default::default() }
+            }
+            None => collect_project(farm, caller, project, &retention).await?,
+        };
         outbox.send(v1::CollectResponse { project: name, ..swept }).await?;
     }
     if !retention.dry_run {
@@ -104,6 +123,7 @@ async fn collect_project(
     let detail = json!({
         "keep_seconds": retention.keep.as_secs(),
         "keep_last": retention.keep_last,
+        "imports": retention.imports,
         "keep_records_seconds": retention.keep_records.as_secs(),
         "builds": swept.builds,
         "outputs": swept.outputs.len(),

@@ -6,13 +6,14 @@ use sqlx::PgPool;
 
 use super::refuse_collected;
 use crate::access::Caller;
-use crate::audit;
 use crate::database::{self, Lock, storable};
 use crate::error::Result;
+use crate::{Farm, audit, ledger};
 
 const MAX_REASON_CHARACTERS: usize = 1000;
 
-pub(crate) async fn set(pool: &PgPool, caller: &Caller, request: v1::SetPinRequest) -> Result<()> {
+pub(crate) async fn set(farm: &Farm, caller: &Caller, request: v1::SetPinRequest) -> Result<()> {
+    let pool = &farm.pool;
     let (build, project) = caller.build(pool, &request.build_id).await?;
     let reason: String = storable(&request.reason).chars().take(MAX_REASON_CHARACTERS).collect();
     let mut db = database::lock(pool, Lock::Queue, project).await?;
@@ -30,7 +31,8 @@ pub(crate) async fn set(pool: &PgPool, caller: &Caller, request: v1::SetPinReque
         let detail = json!({ "build": build, "reason": reason });
         audit::record(&mut db, caller, action, Some(project), detail).await?;
     }
-    Ok(db.commit().await?)
+    db.commit().await?;
+    ledger::write(farm, ledger::Scope::Build(build)).await.map(drop)
 }
 
 pub(crate) async fn list(pool: &PgPool, caller: &Caller, project: &str) -> Result<Vec<v1::Pin>> {

@@ -9,7 +9,7 @@ use tonic::Request;
 use super::{Messages, Reply, answered, streamed};
 use crate::access::{Caller, tokens};
 use crate::collect::{self, pins};
-use crate::{Farm, audit, doctor};
+use crate::{Farm, audit, doctor, ledger};
 
 pub(crate) struct AdminApi {
     pub farm: Arc<Farm>,
@@ -80,7 +80,7 @@ impl AdminService for AdminApi {
     async fn set_pin(&self, request: Request<v1::SetPinRequest>) -> Reply<v1::SetPinResponse> {
         let (farm, caller) = (self.farm.clone(), Caller::of(&request));
         answered(async move {
-            pins::set(&farm.pool, &caller, request.into_inner()).await?;
+            pins::set(&farm, &caller, request.into_inner()).await?;
             Ok(v1::SetPinResponse {})
         })
         .await
@@ -97,6 +97,14 @@ impl AdminService for AdminApi {
             })
         })
         .await
+    }
+
+    async fn settle_store(
+        &self,
+        request: Request<v1::SettleStoreRequest>,
+    ) -> Reply<v1::SettleStoreResponse> {
+        let (farm, caller) = (self.farm.clone(), Caller::of(&request));
+        answered(async move { ledger::settle(&farm, &caller, request.get_ref().force).await }).await
     }
 
     async fn diagnose(&self, _: Request<v1::DiagnoseRequest>) -> Reply<v1::DiagnoseResponse> {

@@ -15,7 +15,7 @@ use crate::error::{FarmError, Result};
 use crate::queue::patches;
 use crate::releases::{self, assessment};
 use crate::signals::Signal;
-use crate::{Farm, database, queue};
+use crate::{Farm, database, ledger, queue};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -33,7 +33,12 @@ impl ReleaseService for ReleaseApi {
     ) -> Reply<v1::BeginReleaseResponse> {
         let (farm, caller) = (self.farm.clone(), Caller::of(&request));
         answered(async move {
+            let build = request.get_ref().build_id.as_deref().and_then(|id| id.parse().ok());
             releases::begin(&farm.pool, &caller, request.into_inner()).await?;
+            // So that the build outlives a restore of the database, before any player has it.
+            if let Some(build) = build {
+                ledger::write(&farm, ledger::Scope::Build(build)).await?;
+            }
             Ok(v1::BeginReleaseResponse {})
         })
         .await
@@ -46,6 +51,8 @@ impl ReleaseService for ReleaseApi {
         let (farm, caller) = (self.farm.clone(), Caller::of(&request));
         answered(async move {
             releases::record(&farm.pool, &caller, request.into_inner()).await?;
+            // The release is live whatever becomes of this, and `write_forever` makes up for it.
+            let _ = ledger::write(&farm, ledger::Scope::Fresh).await;
             Ok(v1::RecordReleasesResponse {})
         })
         .await

@@ -41,8 +41,8 @@ impl WorkService for WorkApi {
         let (farm, request) = (self.farm.clone(), request.into_inner());
         answered(async move {
             let leases: Vec<Lease> = request.leases.into_iter().map(Into::into).collect();
-            let ended =
-                queue::heartbeat(&farm, &required(request.session, "session")?, &leases).await?;
+            let (session, sickness) = (required(request.session, "session")?, request.sickness);
+            let ended = queue::heartbeat(&farm, &session, &leases, sickness.as_deref()).await?;
             Ok(v1::HeartbeatResponse { ended: ended.into_iter().map(Into::into).collect() })
         })
         .await

@@ -35,6 +35,17 @@ const MEASURES: &[Measure] = &[
         query: "SELECT count(*) FROM workers WHERE live_until > now()",
     },
     Measure {
+        name: "sick_workers",
+        help: "Connected workers that take no tasks because they cannot read or write",
+        query: "SELECT count(*) FROM workers WHERE live_until > now() AND sickness IS NOT NULL",
+    },
+    Measure {
+        name: "lost_bundles",
+        help: "Bundles that were found missing or damaged, and have no other copy",
+        query: "SELECT count(DISTINCT (project_id, digest)) FROM lost_outputs
+                WHERE (SELECT kind <> 'verify' FROM runs WHERE id = run_id)",
+    },
+    Measure {
         name: "running_builds",
         help: "Builds that have not ended",
         query: "SELECT count(*) FROM builds WHERE state = 'running'",

@@ -104,10 +104,14 @@ async fn candidates(
     let query = sqlx::query_as(
         "SELECT id, cost, failures FROM tasks t
          WHERE project_id = $5 AND state = 'ready' AND NOT by_builder AND tools && $2
-             AND (avoid_worker IS DISTINCT FROM $1 OR NOT tools && $3)
-             AND (avoid_too IS DISTINCT FROM $1 OR (
-                 SELECT count(*) FROM workers w WHERE w.live_until > now() AND NOT w.draining
-                     AND w.offers && t.tools AND w.name NOT IN (t.avoid_worker, t.avoid_too)) = 0)
+             AND CASE WHEN failed_on = '{}' THEN
+                 (avoid_worker IS DISTINCT FROM $1 OR NOT tools && $3)
+                 AND (avoid_too IS DISTINCT FROM $1 OR (
+                     SELECT count(*) FROM workers w WHERE w.live_until > now() AND NOT w.draining
+                         AND w.offers && t.tools AND w.name NOT IN (t.avoid_worker, t.avoid_too)) = 0)
+             ELSE retry_at <= now() AND unfitness($1, failed_on, avoid_worker, avoid_too) <= ALL(
+                 SELECT unfitness(w.name, t.failed_on, t.avoid_worker, t.avoid_too) FROM workers w
+                 WHERE w.live_until > now() AND NOT w.draining AND w.offers && t.tools) END
          ORDER BY priority DESC, kind, level, path_cost DESC, id
          LIMIT $4 FOR NO KEY UPDATE OF t SKIP LOCKED",
     );

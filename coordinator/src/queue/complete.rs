@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
 
 use bundlefarm_model::{Lease, ProjectId};
 use bundlefarm_proto::{required, v1};
@@ -9,11 +10,14 @@ use sqlx::PgPool;
 
 use super::change::{Change, Setback};
 use super::convoy::Convoy;
-use super::leases::check_all_in;
+use super::leases::{check_all_in, retry_elsewhere};
 use super::runs::succeed;
 use super::shards;
 use crate::error::Result;
 use crate::{Farm, sources};
+
+/// After a task's first failure. It doubles with each further one.
+const FIRST_DELAY: Duration = Duration::from_secs(1);
 
 type Report = Arc<v1::CompleteRequest>;
 /// How many results came under a lease that was still held. The rest change nothing.
@@ -108,8 +112,14 @@ async fn fail(
         v1::FailureKind::Transient | v1::FailureKind::Unspecified => Setback::Transient,
         v1::FailureKind::SourcesLost => Setback::SourcesLost,
         v1::FailureKind::TryLater => Setback::HandedBack,
-        v1::FailureKind::Launch => return shards::launch_failed(change, leases, &reason).await,
+        v1::FailureKind::Launch => {
+            retry_elsewhere(change, leases, Duration::ZERO).await?;
+            return shards::launch_failed(change, leases, &reason).await;
+        }
     };
+    if setback == Setback::Transient {
+        retry_elsewhere(change, leases, FIRST_DELAY).await?;
+    }
     if let Some(object) = &failure.lost_object {
         sources::retire(&mut change.db, change.project, object).await?;
     }

@@ -69,7 +69,8 @@ pub(crate) async fn register(farm: &Farm, request: v1::RegisterRequest) -> Resul
         "INSERT INTO workers AS w (name, offers, jobs, live_until, builders) VALUES ($1, $2, $3, now() + $4, $5)
          ON CONFLICT (name) DO UPDATE SET session = w.session + 1, offers = excluded.offers,
              jobs = excluded.jobs, live_until = excluded.live_until, builders = excluded.builders,
-             draining = w.revoked, warm = '{}', rests = 0, resting_until = '-infinity'
+             draining = w.revoked, warm = '{}', rests = 0, resting_until = '-infinity',
+             sickness = NULL, withheld_offers = NULL
          RETURNING session",
     )
     .bind(name.as_str())
@@ -90,8 +91,9 @@ pub(crate) async fn heartbeat(
     farm: &Farm,
     session: &v1::Session,
     leases: &[Lease],
+    sickness: Option<&str>,
 ) -> Result<Vec<Lease>> {
-    stay_until(farm, session, farm.lease).await?;
+    stay_until(farm, session, farm.lease, sickness).await?;
     if leases.is_empty() {
         return Ok(Vec::new());
     }
@@ -121,7 +123,7 @@ pub(crate) async fn heartbeat(
 }
 
 pub(crate) async fn leave(farm: &Farm, session: &v1::Session) -> Result<()> {
-    stay_until(farm, session, Duration::ZERO).await?;
+    stay_until(farm, session, Duration::ZERO, None).await?;
     release(farm, Some(&session.worker), Setback::HandedBack).await?;
     // Verifications that were kept for this worker may now go to the one that built them.
     Signal::TasksReady.send(&mut *farm.pool.acquire().await?).await
@@ -132,14 +134,44 @@ pub(crate) async fn take_back(farm: &Farm, worker: &WorkerName) -> Result<()> {
     release(farm, Some(worker.as_str()), Setback::HandedBack).await
 }
 
-async fn stay_until(farm: &Farm, session: &v1::Session, from_now: Duration) -> Result<()> {
-    let updated =
-        sqlx::query("UPDATE workers SET live_until = now() + $3 WHERE name = $1 AND session = $2")
-            .bind(&session.worker)
-            .bind(session.number)
-            .bind(from_now)
-            .execute(&farm.pool)
-            .await?;
+/// Leaves the tasks to other workers than the one that holds them, if there are any. The delay
+/// doubles with each try that they have had. Call it before they are set back.
+pub(super) async fn retry_elsewhere(
+    change: &mut Change,
+    leases: &[Lease],
+    delay: Duration,
+) -> Result<()> {
+    sqlx::query(
+        "UPDATE tasks SET failed_on = failed_on || worker, retry_at = clock_timestamp() + $3 * 2 ^ failures
+         WHERE id = ANY($1) AND (id, attempt) IN (SELECT * FROM unnest($1::int8[], $2::int4[])) AND state = 'running'",
+    )
+    .bind(column(leases, |lease| lease.task))
+    .bind(column(leases, |lease| lease.attempt))
+    .bind(delay)
+    .execute(&mut *change.db)
+    .await?;
+    Ok(())
+}
+
+/// A sick worker offers nothing, so no claim, verification or download counts on it.
+async fn stay_until(
+    farm: &Farm,
+    session: &v1::Session,
+    from_now: Duration,
+    sickness: Option<&str>,
+) -> Result<()> {
+    let updated = sqlx::query(
+        "UPDATE workers SET live_until = now() + $3, sickness = left($4, 1000),
+             offers = CASE WHEN $4 IS NULL THEN coalesce(withheld_offers, offers) ELSE '{}' END,
+             withheld_offers = CASE WHEN $4 IS NOT NULL THEN coalesce(withheld_offers, offers) END
+         WHERE name = $1 AND session = $2",
+    )
+    .bind(&session.worker)
+    .bind(session.number)
+    .bind(from_now)
+    .bind(sickness.map(storable))
+    .execute(&farm.pool)
+    .await?;
     match updated.rows_affected() {
         0 => Err(FarmError::Superseded(session.worker.clone())),
         _ => Ok(()),
@@ -182,6 +214,9 @@ async fn release(farm: &Farm, worker: Option<&str>, setback: Setback) -> Result<
             .collect();
         let mut change = Change::begin(&farm.pool, ProjectId(project)).await?;
         let fault = if is_overdue { "passed the task's deadline" } else { "died or fell silent" };
+        if setback == Setback::Transient {
+            retry_elsewhere(&mut change, &leases, Duration::ZERO).await?;
+        }
         change.set_back(&leases, setback, &format!("worker {holder} {fault}")).await?;
         change.commit().await?;
     }

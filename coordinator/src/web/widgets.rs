@@ -122,7 +122,7 @@ pub(super) fn file_name(path: &str) -> &str {
 pub(super) fn badge(word: &str) -> Markup {
     let (tone, sign) = match word {
         "succeeded" | "reproducible" | "done" | "live" => ("good", "✓"),
-        "failed" | "error" => ("bad", "✕"),
+        "failed" | "error" | "sick" => ("bad", "✕"),
         "unstable" => ("bad", "!"),
         "warn" | "try-later" | "draining" | "changed" => ("warn", "▲"),
         "running" | "busy" | "ready" => ("busy", "●"),

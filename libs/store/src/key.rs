@@ -24,6 +24,25 @@ impl ObjectKey {
         Self(format!("{}{digest}-{upload}", Self::folder(project, kind)).into())
     }
 
+    /// A page of a farm's ledger, in the folder of its kind.
+    pub fn fresh_page(farm: &str, kind: &str, digest: Digest) -> Self {
+        let upload = Uuid::new_v4().simple();
+        Self(format!("{}/{kind}/{digest}-{upload}", Self::ledger_folder(farm)).into())
+    }
+
+    pub(crate) fn ledger_folder(farm: &str) -> String {
+        format!("ledgers/{farm}")
+    }
+
+    /// Of the content, for an output or a page.
+    pub fn digest(&self) -> Option<Digest> {
+        self.0.filename()?.split_once('-')?.0.parse().ok()
+    }
+
+    pub fn is_page_of(&self, kind: &str) -> bool {
+        self.as_str().rsplit('/').nth(1) == Some(kind)
+    }
+
     pub fn belongs_to(&self, project: ProjectId, kind: ObjectKind) -> bool {
         self.as_str().starts_with(&Self::folder(project, kind))
     }

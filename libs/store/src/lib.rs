@@ -4,12 +4,15 @@
 
 mod key;
 mod list;
+mod mark;
 mod open;
 mod pack;
 mod read;
+mod retry;
 mod write;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use key::{ObjectKey, ObjectKind};
 pub use list::Listed;
@@ -23,12 +26,22 @@ pub struct Store {
     objects: Arc<dyn ObjectStore>,
     /// The same store, for checks at start, which should fail soon.
     prompt: Arc<dyn ObjectStore>,
+    url: Arc<str>,
+    /// Set for `file://`.
+    folder: Option<Arc<std::path::Path>>,
+    /// How long a request is repeated while the store is away.
+    patience: Duration,
+    owner: Option<Arc<mark::Owner>>,
 }
 
 impl Store {
     /// For a bucket with a layout of its own, such as a release site.
     pub fn into_objects(self) -> Arc<dyn ObjectStore> {
         self.objects
+    }
+
+    fn failure(&self, key: &str, cause: object_store::Error) -> StoreError {
+        StoreError::Failed { place: format!("{}/{key}", self.url), cause: cause.into() }
     }
 }
 
@@ -40,8 +53,13 @@ pub enum StoreError {
     Missing(ObjectKey),
     #[error("object {0} in the store does not match its hash")]
     Damaged(ObjectKey),
-    #[error("the store failed: {0}")]
-    Unavailable(#[from] object_store::Error),
+    #[error(
+        "the store {url} lacks this farm's mark, {mark}: mount it or correct its URL; \
+         to go on with this store as it is, run `bundlefarm store adopt`"
+    )]
+    Unmarked { url: String, mark: ObjectKey },
+    #[error("the store failed at {place}: {cause}")]
+    Failed { place: String, cause: Box<object_store::Error> },
 }
 
 impl StoreError {
@@ -49,7 +67,7 @@ impl StoreError {
     pub fn lost_object(&self) -> Option<&ObjectKey> {
         match self {
             Self::Missing(key) | Self::Damaged(key) => Some(key),
-            Self::BadUrl { .. } | Self::Unavailable(_) => None,
+            Self::BadUrl { .. } | Self::Unmarked { .. } | Self::Failed { .. } => None,
         }
     }
 }

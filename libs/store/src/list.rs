@@ -1,13 +1,13 @@
 //! Listing and deleting objects, for collection and checks.
 
-use bundlefarm_model::{Digest, ProjectId};
+use bundlefarm_model::ProjectId;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectMeta;
 
-use crate::{Location, ObjectKey, Store, StoreError};
+use crate::{ObjectKey, Store, StoreError};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Listed {
     pub key: ObjectKey,
     pub size: u64,
@@ -18,29 +18,20 @@ pub struct Listed {
 impl Store {
     /// A project's sources and outputs, in no order.
     pub fn list(&self, project: ProjectId) -> BoxStream<'static, Result<Listed, StoreError>> {
+        self.list_folder(ObjectKey::project_folder(project))
+    }
+
+    pub(crate) fn list_folder(
+        &self,
+        folder: String,
+    ) -> BoxStream<'static, Result<Listed, StoreError>> {
         let listed = |found: ObjectMeta| Listed {
             key: ObjectKey(found.location),
             size: found.size,
             written_at: found.last_modified.timestamp(),
         };
-        let folder = ObjectKey::project_folder(project).into();
-        self.objects.list(Some(&folder)).map_ok(listed).err_into().boxed()
-    }
-
-    /// The ids of the farms that have marked this store.
-    pub async fn farms(&self) -> Result<Vec<String>, StoreError> {
-        let marks = self.objects.list(Some(&ObjectKey::FARMS.into()));
-        let id = |mark: ObjectMeta| mark.location.filename().unwrap_or_default().to_owned();
-        Ok(marks.map_ok(id).try_collect().await?)
-    }
-
-    /// Writes, reads and deletes a small object, as a farm must be able to.
-    pub async fn probe(&self) -> Result<(), StoreError> {
-        let (key, content) = (ObjectKey::probe(), b"probe");
-        self.put(&key, content.to_vec().into()).await?;
-        let (size, digest) = (content.len() as u64, Digest::of(content));
-        self.read_many(&[Location { object: key.clone(), offset: 0, size, digest }]).await?;
-        self.delete(vec![key]).await
+        let (store, found) = (self.clone(), self.objects.list(Some(&folder.as_str().into())));
+        found.map_ok(listed).map_err(move |error| store.failure(&folder, error)).boxed()
     }
 
     /// One that is gone already is no error.
@@ -50,7 +41,7 @@ impl Store {
         while let Some(outcome) = deleted.next().await {
             match outcome {
                 Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
-                Err(error) => return Err(error.into()),
+                Err(error) => return Err(self.failure("", error)),
             }
         }
         Ok(())

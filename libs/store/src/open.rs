@@ -9,10 +9,10 @@ use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
-use object_store::{BackoffConfig, ClientConfigKey, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{BackoffConfig, ClientConfigKey, ObjectStore, RetryConfig};
 use url::Url;
 
-use crate::{ObjectKey, Store, StoreError};
+use crate::{Store, StoreError};
 
 /// The default limit on a whole request is too short for a large bundle, so limit silence instead.
 const TIMEOUTS: [(ClientConfigKey, &str); 2] =
@@ -27,8 +27,16 @@ impl Store {
             retry_timeout: Duration::from_secs(30),
             ..Default::default()
         };
-        let objects = Self::connect(url, retry)?;
-        Ok(Self { prompt: objects.clone(), objects })
+        let (patience, objects) = (retry.retry_timeout, Self::connect(url, retry)?);
+        let local = Url::parse(url).ok().filter(|url| url.scheme() == "file");
+        Ok(Self {
+            prompt: objects.clone(),
+            objects,
+            url: url.trim_end_matches('/').into(),
+            folder: local.and_then(|url| url.to_file_path().ok()).map(Into::into),
+            patience,
+            owner: None,
+        })
     }
 
     /// For workers: each request outlasts an outage of minutes, which would else use up its
@@ -37,7 +45,8 @@ impl Store {
         let backoff = BackoffConfig { max_backoff: Duration::from_secs(5), ..Default::default() };
         let retry =
             RetryConfig { backoff, max_retries: 200, retry_timeout: Duration::from_secs(180) };
-        Ok(Self { objects: Self::connect(url, retry)?, ..Self::open(url)? })
+        let patience = retry.retry_timeout;
+        Ok(Self { objects: Self::connect(url, retry)?, patience, ..Self::open(url)? })
     }
 
     fn connect(url: &str, retry: RetryConfig) -> Result<Arc<dyn ObjectStore>, StoreError> {
@@ -53,9 +62,19 @@ impl Store {
             "file" => {
                 let folder =
                     parsed.to_file_path().map_err(|()| bad("needs an absolute path".into()))?;
-                std::fs::create_dir_all(&folder).map_err(|error| bad(error.to_string()))?;
-                LocalFileSystem::new_with_prefix(folder)
-                    .map(|local| Arc::new(local.with_fsync(true)) as _)
+                match Path::from_absolute_path(&folder) {
+                    // The first write makes the folder, so a mistyped one is not left behind.
+                    Ok(prefix) => {
+                        let root = LocalFileSystem::new().with_fsync(true);
+                        Ok(Arc::new(PrefixStore::new(root, prefix)) as _)
+                    }
+                    // A name that is not UTF-8 can be no prefix.
+                    Err(_) => {
+                        std::fs::create_dir_all(&folder).map_err(|error| bad(error.to_string()))?;
+                        LocalFileSystem::new_with_prefix(folder)
+                            .map(|local| Arc::new(local.with_fsync(true)) as _)
+                    }
+                }
             }
             "s3" => open_s3(&parsed, retry),
             "gs" => open_gcs(&parsed, retry),
@@ -63,23 +82,6 @@ impl Store {
             _ => return Err(expected()),
         };
         objects.map_err(|error| bad(error.to_string()))
-    }
-
-    /// Leaves the farm's id in the store, for [`Self::is_marked`].
-    pub async fn mark(&self, farm: &str) -> Result<(), StoreError> {
-        if !self.is_marked(farm).await? {
-            self.put(&ObjectKey::of_farm(farm), farm.to_owned().into()).await?;
-        }
-        Ok(())
-    }
-
-    /// A worker on the wrong bucket would report every source as lost, so it checks this first.
-    pub async fn is_marked(&self, farm: &str) -> Result<bool, StoreError> {
-        match self.prompt.head(&ObjectKey::of_farm(farm).0).await {
-            Ok(_) => Ok(true),
-            Err(object_store::Error::NotFound { .. }) => Ok(false),
-            Err(error) => Err(error.into()),
-        }
     }
 }
 

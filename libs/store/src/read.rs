@@ -88,17 +88,24 @@ impl Store {
         key: &ObjectKey,
         ranges: &[Range<u64>],
     ) -> Result<Vec<Bytes>, StoreError> {
-        let error = match self.objects.get_ranges(&key.0, ranges).await {
-            Ok(pieces) => return Ok(pieces),
-            Err(error) => error,
-        };
-        // Stores disagree on how to report a range past the end, so ask what is there.
-        match self.objects.head(&key.0).await {
-            Err(object_store::Error::NotFound { .. }) => Err(StoreError::Missing(key.clone())),
-            Ok(found) if ranges.iter().any(|range| range.end > found.size) => {
-                Err(StoreError::Damaged(key.clone()))
+        self.persist(|| async {
+            let error = match self.objects.get_ranges(&key.0, ranges).await {
+                Ok(pieces) => return Ok(pieces),
+                Err(error) => error,
+            };
+            self.check_mark().await?;
+            // Stores disagree on how to report a range past the end, so ask what is there.
+            match self.objects.head(&key.0).await {
+                Err(object_store::Error::NotFound { .. }) => {
+                    // It may have gone away just now.
+                    self.check_mark().await.and(Err(StoreError::Missing(key.clone())))
+                }
+                Ok(found) if ranges.iter().any(|range| range.end > found.size) => {
+                    Err(StoreError::Damaged(key.clone()))
+                }
+                _ => Err(self.failure(key.as_str(), error)),
             }
-            _ => Err(error.into()),
-        }
+        })
+        .await
     }
 }

@@ -70,3 +70,42 @@ async fn equal_content_never_reuses_a_key() {
 fn a_bare_path_is_refused_with_the_forms_that_work() {
     assert!(Store::open("bundles").unwrap_err().to_string().contains("file://, s3://"));
 }
+
+#[tokio::test]
+async fn a_folder_that_is_not_mounted_loses_nothing_and_takes_nothing() {
+    let parent = tempfile::tempdir().unwrap();
+    let (folder, away) = (parent.path().join("100% ünusual #1"), parent.path().join("away"));
+    let url = url::Url::from_file_path(&folder).unwrap();
+    let store = Store::open(url.as_str()).unwrap().of_farm("farm");
+    assert!(matches!(store.check_mark().await, Err(StoreError::Unmarked { .. })));
+    assert!(!folder.exists());
+    store.mark("farm").await.unwrap();
+    let location = upload(&store, b"x").await;
+    assert_eq!(store.farms().await.unwrap(), ["farm"]);
+
+    std::fs::rename(&folder, &away).unwrap();
+    let impatient = store.impatient();
+    assert!(matches!(read(&impatient, &location).await, Err(StoreError::Unmarked { .. })));
+    let put = impatient.put(&location.object, "y".into()).await;
+    assert!(matches!(put, Err(StoreError::Unmarked { .. })) && !folder.exists());
+
+    let mount = async {
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        std::fs::rename(&away, &folder).unwrap();
+    };
+    let large = vec![1; 9 << 20];
+    let (old, small, large, ()) =
+        tokio::join!(read(&store, &location), upload(&store, b"y"), upload(&store, &large), mount);
+    assert_eq!(old.unwrap(), b"x");
+    for written in [small, large] {
+        assert!(folder.join(written.object.as_str()).exists());
+    }
+}
+
+#[tokio::test]
+async fn a_failure_names_its_object() {
+    let (folder, store) = open();
+    std::fs::write(folder.path().join("projects"), "in the way").unwrap();
+    let error = store.impatient().probe(Some(PROJECT), 1).await.unwrap_err().to_string();
+    assert!(error.contains(&format!("{}/projects/7/outputs/", folder.path().display())), "{error}");
+}

@@ -1,10 +1,15 @@
 //! The farm under faults: staged ones by name, seeded random ones, and load.
 
 mod availability;
+mod backend;
 mod load;
+mod mistakes;
+mod restores;
 mod rig;
 mod seeded;
+mod sickness;
 mod staged;
+mod stores;
 
 /// For the runs that are made longer on demand.
 fn setting(variable: &str, default: u64) -> u64 {

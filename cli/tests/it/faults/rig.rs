@@ -1,18 +1,17 @@
 //! A cluster of real processes, each part of which can be broken and brought back.
 
-use std::time::Duration;
+use std::path::Path;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bundlefarm::local::Postgres;
-use rand::Rng;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::backend::Backend;
 use crate::support::*;
 
-const STORE: &str = "s3://bundles";
-/// Makes tasks last long enough to be hit, at no cost in CPU.
-const STORE_FLOW: Flow = Flow::Slow(Duration::from_millis(60));
 pub const COORDINATORS: usize = 2;
 pub const WORKERS: usize = 3;
 
@@ -21,60 +20,61 @@ pub enum Part {
     Coordinator(usize),
     Worker(usize),
     Postgres,
-    StoreLink,
+    Store,
     FarmLink,
+    /// A worker's scratch folder.
+    Scratch(usize),
+    /// The object of [`Rig::import`].
+    Import,
 }
 
 pub struct Rig {
     processes: Vec<(Part, Running)>,
     postgres: Option<Postgres>,
     addresses: Vec<String>,
-    store_link: Link,
     farm_link: Link,
-    store_url: String,
-    _minio: Minio,
+    store: Backend,
     pub database: Database,
     /// The objects that [`Rig::spoil`] has deleted or damaged.
     pub spoiled: Vec<String>,
+    /// An object that the farm cannot make again, and its content.
+    pub import: Option<(String, Vec<u8>)>,
     pub sandbox: Sandbox,
 }
 
-fn start_postgres(sandbox: &Sandbox) -> Postgres {
-    let (data, sockets) = (sandbox.path("database"), sandbox.path(""));
-    block_on(Postgres::start(&data, &sockets, &postgres_cache())).unwrap()
+/// With its data in `database`.
+pub fn start_postgres(folder: &Path) -> Postgres {
+    block_on(Postgres::start(&folder.join("database"), folder, &postgres_cache())).unwrap()
 }
 
 /// Below the ephemeral range, so that no connection takes the port while its process is dead.
-fn lasting_address(random: &mut impl Rng) -> String {
+pub fn lasting_address() -> String {
+    // Rigs run side by side, so no port is given out twice.
+    static COUNT: AtomicU32 = AtomicU32::new(0);
     eventually("a free port", || {
-        let address = format!("127.0.0.1:{}", random.random_range(10_000..30_000));
+        let number = std::process::id().wrapping_mul(997).wrapping_add(COUNT.fetch_add(1, Relaxed));
+        let address = format!("127.0.0.1:{}", 10_000 + number % 20_000);
         std::net::TcpListener::bind(&address).ok().map(|_| address)
     })
 }
 
 impl Rig {
-    pub fn start() -> Self {
+    pub fn start(backend: fn(&mut Sandbox) -> Backend) -> Self {
         let mut sandbox = Sandbox::new();
-        let minio = Minio::start(&mut sandbox);
-        let store_url = sandbox.variable("AWS_ENDPOINT").to_owned();
-        let store_link = Link::to(&[&store_url]);
-        store_link.set(STORE_FLOW);
-        sandbox.set("AWS_ENDPOINT", &store_link.url);
-        let mut ports = <SmallRng as rand::SeedableRng>::seed_from_u64(std::process::id().into());
-        let addresses: Vec<_> = (0..COORDINATORS).map(|_| lasting_address(&mut ports)).collect();
+        let store = backend(&mut sandbox);
+        let addresses: Vec<_> = (0..COORDINATORS).map(|_| lasting_address()).collect();
         let farm_link = Link::to(&addresses.iter().map(String::as_str).collect::<Vec<_>>());
         sandbox.set("BUNDLEFARM_SERVER", &farm_link.url);
-        let postgres = start_postgres(&sandbox);
+        let postgres = start_postgres(&sandbox.path(""));
         let mut rig = Self {
             database: Database { url: postgres.url().to_owned() },
             postgres: Some(postgres),
             processes: Vec::new(),
             spoiled: Vec::new(),
             addresses,
-            store_link,
+            import: None,
             farm_link,
-            store_url,
-            _minio: minio,
+            store,
             sandbox,
         };
         rig.database.rows("ALTER SYSTEM SET log_min_messages = panic");
@@ -84,6 +84,24 @@ impl Rig {
         rig
     }
 
+    pub fn store_url(&self) -> String {
+        self.store.url(&self.sandbox)
+    }
+
+    pub fn coordinator(&self, address: &str, database: &str, store: &str) -> Running {
+        let place = ["--listen", address, "--database-url", database, "--store", store];
+        self.sandbox.start(&[&["coordinator", "--no-auth", "--lease=2s"], &place[..]].concat())
+    }
+
+    /// Stops Postgres for as long as it takes to copy its files into the folder.
+    pub fn copy_database(&mut self, folder: &str) {
+        self.break_down(Part::Postgres, false);
+        std::fs::create_dir(self.sandbox.path(folder)).unwrap();
+        let mut copy = self.sandbox.command_of("cp", &["-a", "database", folder]);
+        Running::start(&mut copy).finish().exits(0);
+        self.mend(Part::Postgres);
+    }
+
     /// As a supervisor would. A process that cannot reach its database at start exits, and is tried again.
     pub fn restart_the_dead(&mut self, except: &[Part]) {
         for (part, process) in
@@ -91,8 +109,11 @@ impl Rig {
         {
             let Outcome { code, stderr, .. } = process.finish();
             // A stalled link can deliver a dead worker's registration after its successor's.
+            // A worker does not start without its store or its scratch folder.
+            let refusals = ["has registered under", "give both the same --store", "/scratch"];
+            let last_words = stderr.lines().last().unwrap_or_default();
             let is_expected =
-                matches!(code, None | Some(4)) || stderr.contains("has registered under");
+                matches!(code, None | Some(4)) || refusals.iter().any(|it| last_words.contains(it));
             assert!(is_expected, "{part:?} gave up with {code:?}: {stderr}");
         }
         let parts = (0..COORDINATORS).map(Part::Coordinator).chain((0..WORKERS).map(Part::Worker));
@@ -101,24 +122,15 @@ impl Rig {
                 continue;
             }
             let process = match part {
-                Part::Coordinator(number) => self.sandbox.start(&[
-                    "coordinator",
-                    "--no-auth",
-                    "--lease=2s",
-                    "--store",
-                    STORE,
-                    "--listen",
-                    &self.addresses[number],
-                    "--database-url",
-                    &self.database.url,
-                ]),
-                Part::Worker(number) => self.sandbox.start(&[
-                    "worker",
-                    "--jobs=1",
-                    "--store",
-                    STORE,
-                    &format!("--name=w{number}"),
-                ]),
+                Part::Coordinator(number) => {
+                    self.coordinator(&self.addresses[number], &self.database.url, &self.store_url())
+                }
+                Part::Worker(number) => {
+                    let (name, store) = (format!("w{number}"), self.store_url());
+                    let arguments = ["worker", "--jobs=1", "--store", &store, "--name", &name];
+                    let mut command = self.sandbox.command(&arguments);
+                    Running::start(command.env("BUNDLEFARM_HOME", self.sandbox.path(&name)))
+                }
                 _ => unreachable!(),
             };
             self.processes.push((part, process));
@@ -152,9 +164,21 @@ impl Rig {
                 block_on(self.postgres.take().unwrap().stop());
                 if harshly { "crash" } else { "restart" }
             }
-            Part::StoreLink => {
-                self.store_link.set(flow);
-                of_link
+            Part::Store => self.store.take_away(&self.sandbox, harshly),
+            Part::Scratch(number) => {
+                let scratch = self.sandbox.path(&format!("w{number}/scratch"));
+                // The worker may make it again in between.
+                eventually("the scratch folder to go", || {
+                    let _ = std::fs::remove_dir_all(&scratch);
+                    (!harshly || std::fs::write(&scratch, "in the way").is_ok()).then_some(())
+                });
+                if harshly { "block" } else { "remove" }
+            }
+            Part::Import => {
+                let (object, _) = self.import.as_ref().unwrap();
+                self.store.replace(&self.sandbox, object, None);
+                self.spoiled.push(object.clone());
+                "mislay"
             }
             Part::FarmLink => {
                 self.farm_link.set(flow);
@@ -166,8 +190,15 @@ impl Rig {
     pub fn mend(&mut self, part: Part) {
         match part {
             Part::Coordinator(_) | Part::Worker(_) => self.signal(part, Signal::CONT),
-            Part::Postgres => self.postgres = Some(start_postgres(&self.sandbox)),
-            Part::StoreLink => self.store_link.set(STORE_FLOW),
+            Part::Postgres => self.postgres = Some(start_postgres(&self.sandbox.path(""))),
+            Part::Store => self.store.bring_back(&self.sandbox),
+            Part::Scratch(number) => {
+                let _ = std::fs::remove_file(self.sandbox.path(&format!("w{number}/scratch")));
+            }
+            Part::Import => {
+                let (object, content) = self.import.as_ref().unwrap();
+                self.store.replace(&self.sandbox, object, Some(content));
+            }
             Part::FarmLink => self.farm_link.set(Flow::Open),
         }
     }
@@ -179,25 +210,8 @@ impl Rig {
         else {
             return false;
         };
-        let (url, garbage) =
-            (format!("{}/bundles/{object}", self.store_url), "?".repeat(size.parse().unwrap()));
-        let change: &[&str] =
-            if delete { &["-XDELETE"] } else { &["-XPUT", "--data-binary", &garbage] };
-        let signed = [
-            "-fsS",
-            "--noproxy",
-            "*",
-            "--aws-sigv4",
-            "aws:amz:us-east-1:s3",
-            "-u",
-            "testkey:testsecret",
-            "-H",
-            "x-amz-content-sha256: UNSIGNED-PAYLOAD",
-            &url,
-        ];
-        Running::start(&mut self.sandbox.command_of("curl", &[&signed, change].concat()))
-            .finish()
-            .exits(0);
+        let garbage = vec![b'?'; size.parse().unwrap()];
+        self.store.replace(&self.sandbox, object, (!delete).then_some(&garbage));
         self.spoiled.push(object.to_owned());
         true
     }

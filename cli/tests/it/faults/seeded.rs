@@ -1,4 +1,4 @@
-//! Random faults while builds and collection run. The seed fixes the faults, but not what they hit.
+//! Random faults and mistakes while builds and collection run. The seed fixes the faults, but not what they hit.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
+use super::backend::Backend;
+use super::mistakes::Mistakes;
 use super::rig::{COORDINATORS, Part, Rig, WORKERS};
 use super::setting;
 use crate::support::*;
@@ -62,6 +64,7 @@ struct Submitter {
 }
 
 struct Run {
+    mistakes: Mistakes,
     rig: Rig,
     reference: Reference,
     submitters: [Submitter; 2],
@@ -82,14 +85,26 @@ impl Run {
 
     /// False if the chosen fault is not possible just now.
     fn inject(&mut self, random: &mut SmallRng) -> bool {
-        let (kind, harshly) = (random.random_range(0..12), random.random());
+        let (kind, harshly) = (random.random_range(0..19), random.random());
         let part = match kind {
             0..3 => Part::Worker(random.random_range(0..WORKERS)),
             3..6 => Part::Coordinator(random.random_range(0..COORDINATORS)),
             6 => Part::Postgres,
-            7 => Part::StoreLink,
-            8 => Part::FarmLink,
-            _ => return self.spoil(kind == 11, harshly),
+            7 | 8 => Part::Store,
+            9 => Part::FarmLink,
+            10..13 => return self.spoil(kind == 12, harshly),
+            13..16 => Part::Scratch(random.random_range(0..WORKERS)),
+            16 => Part::Import,
+            17 => {
+                self.mistakes.mistype_the_store(&self.rig);
+                self.count("mistype the store", 1);
+                return true;
+            }
+            _ => {
+                let started = self.mistakes.start_a_drill(&self.rig);
+                self.count("restore a copy", started.into());
+                return started;
+            }
         };
         // Up to twice the lease.
         let until = Instant::now() + Duration::from_millis(random.random_range(100..4000));
@@ -98,6 +113,9 @@ impl Run {
         }
         let fault = self.rig.break_down(part, harshly);
         self.broken.push((part, until));
+        if part == Part::Import {
+            self.mistakes.ask_for_the_import(&self.rig, harshly);
+        }
         self.count(format!("{fault} {}", format!("{part:?}").split('(').next().unwrap()), 1);
         true
     }
@@ -108,7 +126,11 @@ impl Run {
                 "sources",
                 "SELECT object, size FROM packs JOIN projects p ON p.id = project_id WHERE name = 'fragile'",
             ),
-            false => ("output", "SELECT object, size FROM outputs WHERE object IS NOT NULL"),
+            false => (
+                "output",
+                "SELECT object, size FROM outputs JOIN projects p ON p.id = project_id
+                 WHERE object IS NOT NULL AND name <> 'imported'",
+            ),
         };
         let spoiled =
             !self.is_broken(Part::Postgres) && self.rig.spoil(objects, delete, &mut self.revisions);
@@ -122,6 +144,7 @@ impl Run {
             self.rig.mend(part);
         }
         self.rig.restart_the_dead(&Vec::from_iter(self.broken.iter().map(|(part, _)| *part)));
+        self.mistakes.tend(&self.rig);
         for number in 0..PROJECTS.len() {
             let running = &mut self.submitters[number].running;
             if let Some((build, revision)) = running.take_if(|(build, _)| build.ended().is_some()) {
@@ -136,6 +159,7 @@ impl Run {
             let outcome = collector.finish();
             if outcome.code != Some(4) {
                 let swept = outcome.exits(0).json();
+                assert!(swept["withheld"].is_null(), "{swept}");
                 self.count("collections", 1);
                 self.count("bytes collected", swept["bytes"].as_u64().unwrap());
             }
@@ -193,6 +217,7 @@ impl Run {
             self.tend(false);
             let idle = self.broken.is_empty()
                 && self.collector.is_none()
+                && self.mistakes.are_over()
                 && self.submitters.iter().all(|submitter| submitter.running.is_none())
                 && self.rig.database.count("builds WHERE state = 'running'") == 0
                 && self.rig.database.count("tasks WHERE live") == 0;
@@ -207,7 +232,8 @@ impl Run {
              "SELECT b.id, error FROM builds b JOIN projects p ON p.id = project_id JOIN build_rows ON build_id = b.id
               WHERE error IS NOT NULL AND NOT (sources_lost AND name = 'fragile')"),
             ("a task has one accepted result, from its last holder",
-             "SELECT id FROM (SELECT * FROM tasks WHERE state = 'done') t FULL JOIN runs r USING (id)
+             "SELECT id FROM (SELECT * FROM tasks WHERE state = 'done') t
+              FULL JOIN (SELECT * FROM runs WHERE kind <> 'import') r USING (id)
               WHERE (t.worker, t.started_at) IS DISTINCT FROM (r.worker, r.started_at)"),
             ("no bundle is unstable", "SELECT build_id, name FROM build_bundles WHERE verdict = 'unstable'"),
             ("a reproducible bundle was made twice",
@@ -234,17 +260,21 @@ impl Run {
             sandbox.json(&["download", id, "kept"]);
             self.reference.check(&sandbox.path("kept"), *revision);
         }
+        self.mistakes.check(&self.rig);
         let retried = database.count("tasks WHERE attempt > 1");
         self.count("tasks retried", retried as u64);
+        self.count("drills that were refused", self.mistakes.drills_refused);
     }
 }
 
-fn run(seed: u64, faults: u64) {
+fn run(backend: fn(&mut Sandbox) -> Backend, seed: u64, faults: u64) {
     eprintln!("FAULT_SEED={seed} FAULTS={faults}");
     let mut random = SmallRng::seed_from_u64(seed);
+    let (reference, mut rig) = (Reference::new(), Rig::start(backend));
     let mut run = Run {
-        reference: Reference::new(),
-        rig: Rig::start(),
+        mistakes: Mistakes::prepare(&mut rig),
+        reference,
+        rig,
         submitters: PROJECTS.map(|project| Submitter { project, running: None, latest: None }),
         collector: None,
         broken: Vec::new(),
@@ -275,17 +305,30 @@ fn run(seed: u64, faults: u64) {
     });
     run.wait_until_quiet();
     run.check_invariants();
-    eprintln!("{:#?}", run.counts);
+    // The benchmark reads these.
+    println!("\nfaults: {injected}");
+    run.counts.iter().for_each(|(what, count)| println!("{what}: {count}"));
 }
 
 #[test]
 #[ignore = "needs minio and curl"]
-fn a_short_run_of_faults_loses_nothing() {
-    run(1, 25);
+fn a_short_run_loses_nothing_in_a_bucket() {
+    run(Backend::bucket, 1, 25);
 }
 
 #[test]
-#[ignore = "needs minio and curl, and takes a quarter of an hour"]
-fn opt_in_a_long_run_of_faults_loses_nothing() {
-    run(setting("FAULT_SEED", 2), setting("FAULTS", 500));
+fn a_short_run_loses_nothing_in_a_folder() {
+    run(Backend::folder, 3, 20);
+}
+
+#[test]
+#[ignore = "needs minio and curl, and takes half an hour"]
+fn opt_in_a_long_run_loses_nothing_in_a_bucket() {
+    run(Backend::bucket, setting("FAULT_SEED", 2), setting("FAULTS", 1000));
+}
+
+#[test]
+#[ignore = "takes half an hour"]
+fn opt_in_a_long_run_loses_nothing_in_a_folder() {
+    run(Backend::folder, setting("FAULT_SEED", 2), setting("FAULTS", 1000));
 }

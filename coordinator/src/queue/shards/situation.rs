@@ -66,7 +66,7 @@ pub(super) struct Hand {
     pub name: String,
     pub warm_for_build: bool,
     pub warm_for_verify: bool,
-    /// It is told to try later, and takes nothing for now.
+    /// It is told to try later, or leaves the tasks that failed on it to others, and takes nothing for now.
     pub is_resting: bool,
     pub is_busy: bool,
     /// If it is busy with this batch: on how many tasks, of which kind, and for how many seconds.
@@ -146,7 +146,8 @@ impl Batch {
     pub async fn situation(&self, db: &mut PgConnection) -> Result<Situation> {
         let hands = sqlx::query_as(
             "SELECT w.name, $2 || '/build' = ANY(w.warm) AS warm_for_build,
-                 $2 || '/verify' = ANY(w.warm) AS warm_for_verify, w.resting_until > now() AS is_resting,
+                 $2 || '/verify' = ANY(w.warm) AS warm_for_verify, 
+                 w.resting_until > now() OR w.name = ANY(ARRAY(SELECT sitting_out($3, $4))) AS is_resting,
                  l.id IS NOT NULL AS is_busy, l.kind IS NOT DISTINCT FROM 'verify' AS is_verifying,
                  CASE WHEN l.build_id = $3 AND l.builder = $4 THEN l.tasks END AS tasks,
                  coalesce(extract(epoch FROM clock_timestamp() - l.started_at), 0)::float8 AS elapsed

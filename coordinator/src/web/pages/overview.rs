@@ -219,6 +219,9 @@ impl Overview {
             @if build.sources_lost {
                 p.notice.bad { "Stored sources were lost. Submit the project again to restore them." }
             }
+            @for name in build.lost_bundles.iter().take(MAX_NOTICES) {
+                p.notice.bad { "Lost: the store has no copy of " (name) "." }
+            }
             @for name in build.missing_bundles.iter().take(MAX_NOTICES) {
                 p.notice.bad { "Unstable: another run on the same inputs also made " (name) "." }
             }

@@ -81,7 +81,7 @@ impl View for Workers {
             @for it in &self.workers {
                 tr {
                     td { b { (it.name) } }
-                    td { (badge(&it.state)) }
+                    td { (badge(&it.state)) @if let Some(cause) = &it.sickness { " " span.muted { (cause) } } }
                     td.number { (it.running_tasks) }
                     td.number { (it.jobs) }
                     td.name.muted { (shortened(&offers(it).join(", "), 400)) }

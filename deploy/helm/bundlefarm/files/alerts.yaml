@@ -20,6 +20,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No connected worker can take some tasks. `bundlefarm status` names the tool.
+      - alert: BundlefarmSickWorkers
+        expr: max by (namespace) (bundlefarm_sick_workers) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A worker cannot use its disk or the store. `bundlefarm workers` has the cause.
+      - alert: BundlefarmLostBundles
+        expr: max by (namespace) (bundlefarm_lost_bundles) > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: The store has lost bundles. `bundlefarm fsck` names them and their builds.
       - alert: BundlefarmBuildStuck
         expr: max by (namespace) (bundlefarm_oldest_running_build_seconds) > 6 * 3600
         labels: {severity: warning}
