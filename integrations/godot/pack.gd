@@ -1,4 +1,4 @@
-# For Godot 3 and 4. packs.cfg lists each pack to write with its files.
+# For Godot 3 and 4. packs.cfg lists each pack to write with its files, each as a path in the pack and one on disk.
 extends SceneTree
 
 
@@ -20,6 +20,6 @@ func write_pack(output, files):
 	if packer.pck_start(output, 16) != OK:
 		return false
 	for file in files:
-		if packer.add_file("res://" + file, OS.get_environment("BUNDLEFARM_SOURCES") + "/" + file) != OK:
+		if packer.add_file("res://" + file[0], file[1]) != OK:
 			return false
 	return packer.flush(false) == OK
