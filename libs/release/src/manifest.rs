@@ -152,9 +152,14 @@ impl ReleaseManifest {
 
     /// The identity of what players end up with, whichever patches bring it.
     pub fn content(&self) -> serde_json::Result<Digest> {
+        Ok(Digest::of(&self.without_patches()?))
+    }
+
+    /// The same bytes as the manifest of a build's own bundles has.
+    pub(crate) fn without_patches(&self) -> serde_json::Result<Vec<u8>> {
         let mut bare = Self { grouping: None, ..self.clone() };
         bare.files_mut().for_each(|file| file.payload.patches.clear());
-        Ok(Digest::of(&serde_json::to_vec(&bare)?))
+        serde_json::to_vec(&bare)
     }
 
     fn check(&self) -> Result<(), ManifestError> {

@@ -165,10 +165,23 @@ impl<'a> Transfer<'a> {
         let whole = compressed.map_or(size, |patch| patch.size);
         let mut patches = Vec::from_iter(compressed);
         let olds: BTreeSet<Content> = recent.iter().map(|old| (&old.manifest).into()).collect();
+        // A Godot app starts with its build's manifest, which lists no patches. Others would only
+        // pay for a longer pointer.
+        let is_in_apps = manifest.files().any(|file| file.path.extension() == "pck");
+        let mut in_apps = BTreeSet::new();
         for old in olds.into_iter().filter(|old| old.blake3 != blake3) {
             if let Some(base) = self.download(&layout::manifest(old.blake3), old)? {
                 patches.extend(self.send_patch(&file, Some(&base), whole)?);
+                if is_in_apps {
+                    in_apps
+                        .insert(ReleaseManifest::parse(&fs_err::read(&*base)?)?.without_patches()?);
+                }
             }
+        }
+        for bytes in in_apps {
+            let base = self.scratch_file()?;
+            fs_err::write(&*base, bytes)?;
+            patches.extend(self.send_patch(&file, Some(&base), whole)?);
         }
         Ok(Payload { size, blake3, patches })
     }
