@@ -1,5 +1,8 @@
 //! The farm's packs, mounted and loaded by real Godot engines.
 
+mod add_on;
+mod exports;
+
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -41,6 +44,14 @@ impl Godot {
         let _ = std::fs::remove_dir_all(self.sandbox.path("out"));
         self.sandbox.json(&["build", "project", "--out", "out"]);
         manifest(&self.sandbox.path("out"))
+    }
+
+    /// The shipped builder's configuration, for this engine.
+    fn recipe(&self) -> String {
+        let folder = repository().join("integrations/godot");
+        let config = std::fs::read_to_string(folder.join("bundlefarm.toml")).unwrap();
+        let config = config.replace("/opt/bundlefarm/godot", folder.to_str().unwrap());
+        config.replace("/opt/godot/godot", &self.program)
     }
 
     /// Runs the command that a refused build names.
@@ -134,7 +145,7 @@ fn godot_3_loads_a_real_project_from_packs() {
 
 #[test]
 #[ignore = "needs the corpus, and the path of Godot 4 in BUNDLEFARM_TEST_GODOT4"]
-fn opt_in_godot_4_loads_a_real_project_from_packs() {
+fn godot_4_loads_a_real_project_from_packs() {
     loads_a_real_project(&Godot::four(), "platformer3d-godot4", "game.tscn");
 }
 
@@ -144,12 +155,7 @@ fn the_builder_imports_and_packs(godot: &Godot, name: &str, main_scene: &str) ->
             godot.sandbox.write(&format!("project/{path}"), content);
         }
     }
-    let folder = repository().join("integrations/godot");
-    let config = std::fs::read_to_string(folder.join("bundlefarm.toml")).unwrap();
-    let config = config
-        .replace("/opt/bundlefarm/godot", folder.to_str().unwrap())
-        .replace("/opt/godot/godot", &godot.program);
-    godot.sandbox.write("project/bundlefarm.toml", config);
+    godot.sandbox.write("project/bundlefarm.toml", godot.recipe());
     let build = godot.sandbox.json(&["build", "project", "--out", "out", "--allow-unstable"]);
     let manifest = manifest(&godot.sandbox.path("out"));
     assert!(pixels(&godot.load_from_all(&manifest, main_scene)) > 10_000);
@@ -219,7 +225,7 @@ fn godot_3_imports_as_told_and_runs_scripts_from_packs() {
 
 #[test]
 #[ignore = "needs the path of Godot 4 in BUNDLEFARM_TEST_GODOT4"]
-fn opt_in_godot_4_finds_uids_classes_and_includes_across_packs() {
+fn godot_4_finds_uids_classes_and_includes_across_packs() {
     let godot = Godot::four();
     let script = "extends Actor\nconst HERO = preload('res://art/hero.png')\n\
                   const SHIP = preload('../art/ship.obj')\n\

@@ -104,7 +104,9 @@ fn a_commit_that_the_system_refuses_goes_back_to_the_old_release() {
     (journal["removals"], journal["displaced"]) = (json!(["old/gone.bin"]), json!([]));
     journal["moves"] = json!([["1", "a.bin"], ["2", "new.bin"], ["3", "blocked/b.bin"]]);
     journal["is_reversible"] = json!(true);
-    ["1", "2", "3"].map(|name| std::fs::write(own.join("staged").join(name), "new").unwrap());
+    for name in ["1", "2", "3"] {
+        std::fs::write(own.join("staged").join(name), "new").unwrap();
+    }
     std::fs::write(own.join("journal.json"), journal.to_string()).unwrap();
     std::fs::write(studio.path("game/blocked"), "").unwrap();
 

@@ -1,0 +1,134 @@
+//! What GDScript sees. A call that can fail answers with `reason` and `message` if it did.
+
+use std::collections::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bundlefarm_runtime::{Client, Downloaded, Error, Release, ReleaseBundle};
+use godot::prelude::*;
+
+use crate::job::{Failure, Job};
+use crate::package::engine_path;
+
+#[derive(GodotClass)]
+#[class(init, base = RefCounted)]
+struct BundlefarmClient {
+    /// A running job has it.
+    client: Option<Client>,
+    job: Option<Job>,
+    /// The game runs on a release, or on bundles of one that came with the app.
+    has_bundles: bool,
+    /// Each bundle that `content` last listed, by its files' names and hashes, with its assets.
+    listed: Vec<(String, Vec<String>)>,
+}
+
+#[godot_api]
+impl BundlefarmClient {
+    /// Answers as `install` does.
+    #[func]
+    fn open(&mut self, settings: VarDictionary) -> VarDictionary {
+        let opened = crate::settings::config(&settings).and_then(Client::open);
+        let release = opened.and_then(|client| self.client.insert(client).launch());
+        answer(release.and_then(|release| self.switch_to(release)))
+    }
+
+    /// Installs what was downloaded. Answers with `version`, `packs` to mount in their order, and
+    /// the `assets` in those.
+    #[func]
+    fn install(&mut self) -> VarDictionary {
+        let installed = self.idle().and_then(Client::install_downloaded);
+        let release = installed.and_then(|release| release.ok_or(Error::NotInstalled));
+        answer(release.and_then(|release| self.switch_to(Some(release))))
+    }
+
+    #[func]
+    fn start_download(&mut self) {
+        self.job = self.client.take().map(Job::download);
+    }
+
+    #[func]
+    fn start_fetch(&mut self, asset: GString) {
+        let client = self.client.take_if(|_| self.has_bundles);
+        self.job = client.map(|client| Job::fetch(client, asset.to_string()));
+    }
+
+    #[func]
+    fn cancel(&self) {
+        self.job.iter().for_each(|job| job.progress.cancelled.store(true, Relaxed));
+    }
+
+    /// Answers with `done` and `total`, and with `running` until the job ends. A download ends with
+    /// `bytes`, `is_new`, and the assets that are `outdated` or `incoming`; a fetch with `packs` and `assets`.
+    #[func]
+    fn poll(&mut self) -> VarDictionary {
+        let Some(job) = &mut self.job else { return answer(Err(Error::NotInstalled)) };
+        let [done, total] = [&job.progress.done, &job.progress.total].map(|it| it.load(Relaxed));
+        let mut state = match job.finish() {
+            None => vdict! { "running" => true },
+            Some((client, outcome)) => {
+                (self.client, self.job) = (client, None);
+                answer(outcome.and_then(|downloaded| match downloaded {
+                    Some(downloaded) => Ok(self.compare(&downloaded)),
+                    None => Ok(self.content()?),
+                }))
+            }
+        };
+        state.extend_dictionary(&vdict! { "done" => done as i64, "total" => total as i64 }, true);
+        state
+    }
+}
+
+impl BundlefarmClient {
+    fn idle(&mut self) -> Result<&mut Client, Error> {
+        self.client.as_mut().ok_or(Error::NotInstalled)
+    }
+
+    /// With `None`, to the app's own content.
+    fn switch_to(&mut self, release: Option<Release>) -> Result<VarDictionary, Error> {
+        self.has_bundles = self.idle()?.manifest().is_some();
+        let mut content = self.content()?;
+        content.set("version", release.map_or(String::new(), |it| it.version.to_string()));
+        Ok(content)
+    }
+
+    fn content(&mut self) -> Result<VarDictionary, Error> {
+        let present = self.idle()?.present()?;
+        let packs = present.iter().filter_map(|(_, files)| files.first());
+        let packs = texts(packs.map(|file| engine_path(file)));
+        self.listed = present.iter().map(|(bundle, _)| listing(bundle)).collect();
+        let assets = texts(self.listed.iter().flat_map(|(_, assets)| assets.clone()));
+        Ok(vdict! { "packs" => &packs, "assets" => &assets })
+    }
+
+    fn compare(&self, downloaded: &Downloaded) -> VarDictionary {
+        let coming: Vec<_> = downloaded.manifest.bundles.iter().map(listing).collect();
+        let ids = |bundles: &[(String, _)]| bundles.iter().map(|it| it.0.clone()).collect();
+        let (here, there): (HashSet<String>, HashSet<String>) = (ids(&self.listed), ids(&coming));
+        let old = self.listed.iter().filter(|(id, _)| !there.contains(id));
+        // The app may hold such a file outside any bundle.
+        let new = coming.iter().filter(|(id, _)| !here.contains(id));
+        let running = self.client.as_ref().and_then(Client::manifest).filter(|_| self.has_bundles);
+        let content = running.and_then(|manifest| manifest.content().ok());
+        vdict! {
+            "bytes" => downloaded.downloaded_bytes as i64,
+            "is_new" => content != Some(downloaded.release.content),
+            "outdated" => &texts(old.flat_map(|(_, assets)| assets.clone())),
+            "incoming" => &texts(new.flat_map(|(_, assets)| assets.clone())),
+        }
+    }
+}
+
+fn listing(bundle: &ReleaseBundle) -> (String, Vec<String>) {
+    let hashes = bundle.files.iter().map(|file| format!("{} {}", file.path, file.payload.blake3));
+    (hashes.collect(), bundle.assets.iter().map(|asset| format!("res://{asset}")).collect())
+}
+
+fn texts(texts: impl Iterator<Item = String>) -> PackedStringArray {
+    texts.map(|text| GString::from(&text)).collect()
+}
+
+fn answer(outcome: Result<VarDictionary, impl Into<Failure>>) -> VarDictionary {
+    outcome.unwrap_or_else(|failure| {
+        let Failure { reason, message } = failure.into();
+        vdict! { "reason" => reason, "message" => message }
+    })
+}
