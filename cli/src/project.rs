@@ -207,10 +207,7 @@ impl Project {
                 "{file} is read-only; check it out for editing"
             )));
         }
-        let draft = self.root.join(format!(".{}.{}", Lock::FILE_NAME, std::process::id()));
-        let written =
-            fs_err::write(&draft, lock.to_string()).and_then(|()| fs_err::rename(&draft, &file));
-        Ok(written.inspect_err(|_| _ = std::fs::remove_file(&draft))?)
+        Ok(bundlefarm_release::scratch::replace_whole(&file, lock.to_string().as_bytes())?)
     }
 }
 
