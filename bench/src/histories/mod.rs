@@ -100,10 +100,13 @@ impl<'a> Farms<'a> {
         for step in 1..=steps {
             let edit = editor.edit(&mut checkout)?;
             let place = || format!("step {step} ({edit:?})");
-            let (report, cached) = build(&self.cached, &checkout, kind == Kind::Importer)
-                .with_context(|| format!("{name}, {}", place()))?;
+            let (cached, clean) = std::thread::scope(|scope| {
+                let clean = scope.spawn(|| self.clean_output(editor.project()));
+                (build(&self.cached, &checkout, kind == Kind::Importer), clean.join())
+            });
+            let (report, cached) = cached.with_context(|| format!("{name}, {}", place()))?;
+            let clean = clean.map_err(|_| anyhow!("a clean build panicked"))??;
             cache_hits += report["cached"].as_u64().unwrap_or(0);
-            let clean = self.clean_output(editor.project())?;
             let mut files = cached.keys().chain(clean.keys());
             if let Some(file) = files.rfind(|&file| cached.get(file) != clean.get(file)) {
                 let fault = Some(format!("{file} differs at {}", place()));
