@@ -4,7 +4,7 @@ ALTER TABLE build_builders
     -- The part with those of the unkeyed files that a cold verification sees. Null for none.
     ADD COLUMN support bytea,
     -- Stands for the builder and for all that a cold launch gets without its being keyed: the
-    -- support files and, on a local farm, PATH and the programs outside the project.
+    -- support files, `lay_out` and, on a local farm, PATH and the programs outside the project.
     ADD COLUMN basis bytea NOT NULL DEFAULT '',
     ADD COLUMN verify_warm boolean NOT NULL DEFAULT false,
     -- With `settings`: the submitter's environment as JSON, and the names of what that leaves out.
@@ -26,7 +26,7 @@ ALTER TABLE runs
     ADD COLUMN cold boolean NOT NULL DEFAULT false,
     -- The run that a verification was compared with.
     ADD COLUMN checked_run_id bigint,
-    -- It differs from that run only because its basis does.
+    -- It differs from that run for a reason that need not hold under another basis.
     ADD COLUMN outdates boolean NOT NULL DEFAULT false,
     -- It came of kept folders that were found stale, and speaks against no other run.
     ADD COLUMN stale boolean NOT NULL DEFAULT false;

@@ -91,7 +91,12 @@ impl BuilderUse {
                 workspace: Digest::of(identity.as_bytes()),
                 unkeyed: unkeyed.all,
                 support: unkeyed.support,
-                basis: Digest::of(&serde_json::to_vec(&(name, unkeyed.support, machine))?),
+                basis: Digest::of(&serde_json::to_vec(&(
+                    name,
+                    unkeyed.support,
+                    builder.lay_out,
+                    machine,
+                ))?),
                 verify_warm: builder.verify_warm,
                 host: host.cloned(),
                 settings,

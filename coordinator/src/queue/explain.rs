@@ -28,7 +28,8 @@ pub(crate) async fn first_runs(
     let runs: Vec<Row> = sqlx::query_as(
         "SELECT t.id, EXISTS (
                  SELECT FROM runs r JOIN explanations e ON e.run_id = r.id
-                 WHERE r.action_id = t.action_id AND r.revoked_at IS NULL AND e.variation IS NOT NULL AND NOT e.stale),
+                 WHERE r.action_id = t.action_id AND r.revoked_at IS NULL AND e.variation IS NOT NULL
+                     AND NOT e.stale AND (NOT r.outdates OR r.basis = own.basis)),
              t.by_builder AND NOT made.cold AND checks.bases IS NULL,
              own.basis <> made.basis AND own.basis <> ALL(coalesce(checks.bases, '{}')),
              ARRAY(SELECT body FROM actions WHERE t.id = $3 AND id = ANY((
@@ -119,6 +120,17 @@ pub(super) async fn record(
         .bind(variation.map(Variation::as_str))
         .bind(explanation.finding.as_deref().map(storable))
         .bind(explanation.stale)
+        .execute(&mut *change.db)
+        .await?;
+    }
+    if !explanations.is_empty() {
+        // `share_home` and `lay_out` mend these, and change the basis but not the key.
+        sqlx::query(
+            "UPDATE runs SET outdates = true WHERE id = $1 AND (
+                 SELECT bool_and(variation = ANY($2) IS TRUE) FROM explanations WHERE run_id = $1)",
+        )
+        .bind(run)
+        .bind([Variation::Home, Variation::UnkeyedFiles].map(Variation::as_str))
         .execute(&mut *change.db)
         .await?;
     }

@@ -56,7 +56,7 @@ impl Builders {
     pub fn configured(own: BTreeMap<BuilderName, Builder>, folder: PathBuf) -> io::Result<Self> {
         let configure = |(name, builder): (BuilderName, Builder)| {
             let (stamps, host) = (ProgramStamps::of(&builder), read_host(&builder)?);
-            let setup = Setup::new(&builder.command, &host)?;
+            let setup = Setup::new(&builder, &host)?;
             let secrets = Secrets::new(read_variables(builder.hidden_variables())?);
             tracing::info!(builder = %name, %setup, "offering a builder");
             Ok((name, Configured { program: Program { builder, host, secrets }, setup, stamps }))

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use super::text;
+use super::{append, text};
 use crate::support::*;
 
 /// With its farm held by a command that has another environment.
@@ -120,15 +120,18 @@ fn another_path_or_a_changed_program_replaces_the_bundle() {
 
 #[test]
 fn a_verification_has_an_empty_home_unless_that_is_shared() {
-    for (keys, each, code, said) in [
-        ("", "cat ~/.toolrc || true", 3, "home or temporary folder"),
-        ("", "cat ~/.toolrc", 1, "unless `share_home` is set"),
-        ("share_home = true", "cat ~/.toolrc", 0, "1 reproducible"),
+    for (each, code, said) in [
+        ("cat ~/.toolrc || true", 3, "home or temporary folder"),
+        ("cat ~/.toolrc", 1, "unless `share_home` is set"),
     ] {
-        let (_serve, sandbox) = served("", each, keys);
+        let (_serve, sandbox) = served("", each, "");
         sandbox.write("user/.toolrc", "fast");
-        let summary = sandbox.run(&["build", "game"]).exits(code).stdout;
-        assert!(summary.contains(said), "{summary}");
+        for _ in 0..2 {
+            let summary = sandbox.run(&["build", "game"]).exits(code).stdout;
+            assert!(summary.contains(said), "{summary}");
+        }
+        append(&sandbox, "game/bundlefarm.toml", "share_home = true\n");
+        assert_eq!(build(&sandbox), (false, "fast".into()));
     }
 }
 

@@ -134,6 +134,17 @@ fn reading_a_file_that_only_the_layout_shows_is_found_at_once() {
 }
 
 #[test]
+fn giving_up_the_layout_replaces_a_bundle_that_read_from_it() {
+    let script = builder_script("", "cat quality.txt || true");
+    let sandbox = project("cat quality.txt || true", "lay_out = 'project'");
+    sandbox.write("game/quality.txt", "low");
+    sandbox.line_json("build game", 3);
+    sandbox.builder_project(&[("a", &[])], &script, "");
+    let build = sandbox.json(&["build", "game", "--out", "out"]);
+    assert!(verdict(&build) == "reproducible" && !output(&sandbox, "a").contains("low"));
+}
+
+#[test]
 fn a_new_bundle_that_reads_a_cached_ones_asset_is_not_verified_in_its_company() {
     let sandbox = Sandbox::with_database();
     let script = builder_script("", "cat Assets/b.prefab || true");

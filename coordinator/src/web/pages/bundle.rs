@@ -39,6 +39,8 @@ pub(in crate::web) struct BundleSummary {
     pub verdict: String,
     pub built_by: Option<String>,
     pub verified_by: Option<String>,
+    /// It is unverified, though a rebuild that was not cold gave the same bytes.
+    pub warm_match: bool,
     pub error: Option<String>,
     /// Of all its files. Null until it is built.
     pub size: Option<u64>,
@@ -75,6 +77,7 @@ impl BundleSummary {
             verdict: bundle.verdict.clone(),
             built_by: bundle.built_by.clone(),
             verified_by: bundle.verified_by.clone(),
+            warm_match: bundle.warm_match,
             error: bundle.error.clone(),
             size: bundle.total_size(),
         }
@@ -137,6 +140,7 @@ impl View for BundleDetail {
                     li { "chunk " b { (bundle.chunk) } ", " (bundle.delivery) }
                     @if let Some(worker) = &bundle.built_by { li { "built by " b { (worker) } } }
                     @if let Some(worker) = &bundle.verified_by { li { "checked by " b { (worker) } } }
+                    @if bundle.warm_match { li { "matched only by a warm rebuild" } }
                     @if let Some(digest) = &self.blake3 { li title=(digest) { "BLAKE3 " code { (digest.get(..12).unwrap_or(digest)) } } }
                     li { a href=(size_map) { "Size map" } }
                     li { a href=(Link::in_build(id, "logs").with("bundle", &bundle.name)) { "Logs" } }

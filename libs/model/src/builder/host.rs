@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, InvalidValue};
+use crate::{Builder, Digest, InvalidValue};
 
 /// What a builder takes from a cluster's worker, or from the command that uses a local farm.
 /// It holds no secret.
@@ -47,7 +47,7 @@ pub(super) fn looks_secret(name: &str) -> bool {
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Setup {
-    /// Of the command and the programs that it names.
+    /// Of the command, the programs that it names, and `share_home`.
     pub command: String,
     /// Of the values of `env`.
     pub env: String,
@@ -57,10 +57,14 @@ impl Setup {
     /// What an offer has between the tool and its setup.
     const JOINT: &str = " on setup ";
 
-    pub fn new(command: &[String], host: &Host) -> serde_json::Result<Self> {
+    pub fn new(builder: &Builder, host: &Host) -> serde_json::Result<Self> {
         let short = |json: Vec<u8>| format!("{:.12}", Digest::of(&json));
         Ok(Self {
-            command: short(serde_json::to_vec(&(command, &host.programs))?),
+            command: short(serde_json::to_vec(&(
+                &builder.command,
+                builder.share_home,
+                &host.programs,
+            ))?),
             env: short(serde_json::to_vec(&host.env)?),
         })
     }
