@@ -11,6 +11,7 @@ mod diff_memory;
 mod engine;
 mod farm;
 mod gate;
+mod faults;
 mod generate;
 mod growth;
 mod histories;
@@ -109,6 +110,8 @@ enum Benchmark {
     Gate,
     /// A zlib pak against Python's repak, and a warm scan of an Unreal project
     Unreal,
+    /// 2,000 seeded faults and mistakes, of which none may lose anything. It takes about an hour
+    Faults,
     /// 10,000 seeded edits, after each of which the cached build must equal a clean one
     Histories,
     /// The same on a farm whose key lacks one part, for each part; these must fail
@@ -123,6 +126,7 @@ impl Benchmark {
             Self::LargeFile => &["taskset"],
             Self::Edges | Self::Queue => &["psql", "pgbench"],
             Self::S3Requests => &["minio", "curl"],
+            Self::Faults => &["cargo", "minio", "curl"],
             Self::Updates => &["xdelta3", "zstd", "time"],
             Self::DiffMemory => &["zip", "time"],
             Self::Stability | Self::Dashboard => &["psql"],
@@ -152,6 +156,7 @@ impl Benchmark {
             Self::Gate => gate::run(setup),
             Self::Plan => planning::run(setup),
             Self::Unreal => unreal::run(setup),
+            Self::Faults => faults::run(setup),
             Self::Histories => histories::run(setup),
             Self::BlindSpots => histories::blind_spots(setup),
         }
