@@ -28,7 +28,8 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
             ("builds compared byte for byte meanwhile".to_owned(), "builds compared"),
             ("collections meanwhile".to_owned(), "collections"),
         ] {
-            let count = said.lines().find_map(|line| line.strip_prefix(counted)?.strip_prefix(": "));
+            let count =
+                said.lines().find_map(|line| line.strip_prefix(counted)?.strip_prefix(": "));
             let count = count.with_context(|| format!("the fault run did not count {counted}"))?;
             rows.push(Row::new(work, Unit::Count, count.parse()?));
         }

@@ -10,9 +10,10 @@ mod database;
 mod diff_memory;
 mod engine;
 mod farm;
-mod gate;
 mod faults;
+mod gate;
 mod generate;
+mod godot;
 mod growth;
 mod histories;
 mod incremental;
@@ -51,6 +52,9 @@ struct Args {
     /// Two versions of a real Unity project, to measure the download between
     #[arg(long, num_args = 2, value_names = ["OLD", "NEW"], action = clap::ArgAction::Set)]
     releases: Vec<PathBuf>,
+    /// A Godot 4.6 editor and an imported project with WebP pictures, to measure an update of
+    #[arg(long, num_args = 2, value_names = ["EDITOR", "PROJECT"], action = clap::ArgAction::Set)]
+    godot: Vec<PathBuf>,
     /// How often to run each side; the table has the medians
     #[arg(long, default_value = "5")]
     runs: NonZeroUsize,
@@ -106,6 +110,8 @@ enum Benchmark {
     Plan,
     /// What players download, against xdelta3 and zstd, and the client's memory on 2 GiB
     Updates,
+    /// A Godot game's first update, against the engine's own patch export
+    Godot,
     /// The gate's share of a publish of 46,400 assets
     Gate,
     /// A zlib pak against Python's repak, and a warm scan of an Unreal project
@@ -128,6 +134,7 @@ impl Benchmark {
             Self::S3Requests => &["minio", "curl"],
             Self::Faults => &["cargo", "minio", "curl"],
             Self::Updates => &["xdelta3", "zstd", "time"],
+            Self::Godot => &["time"],
             Self::DiffMemory => &["zip", "time"],
             Self::Stability | Self::Dashboard => &["psql"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
@@ -154,6 +161,7 @@ impl Benchmark {
             Self::Scan => scanning::run(setup),
             Self::Updates => updates::run(setup),
             Self::Gate => gate::run(setup),
+            Self::Godot => godot::run(setup),
             Self::Plan => planning::run(setup),
             Self::Unreal => unreal::run(setup),
             Self::Faults => faults::run(setup),

@@ -36,28 +36,28 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
 
 /// Every response body counts, the pointer and the manifest too.
 #[derive(Deserialize)]
-struct Updated {
-    downloaded_bytes: f64,
+pub struct Updated {
+    pub downloaded_bytes: f64,
     requests: f64,
     #[serde(skip)]
     peak_memory: f64,
 }
 
 /// A farm, a site in a folder, and one player.
-struct Channel {
+pub struct Channel {
     farm: LocalFarm,
     folder: TempDir,
 }
 
 impl Channel {
-    fn new(setup: &Setup, config: &str) -> Result<Self> {
+    pub fn new(setup: &Setup, config: &str) -> Result<Self> {
         let channel = Self { farm: LocalFarm::start(setup)?, folder: setup.folder()? };
         fs_err::write(channel.path("rules.toml"), format!("name = \"game\"\n{config}"))?;
         output(channel.command("keygen").arg("key"))?;
         Ok(channel)
     }
 
-    fn path(&self, relative: &str) -> PathBuf {
+    pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }
 
@@ -81,6 +81,11 @@ impl Channel {
 
     /// Builds, publishes, and updates the player.
     fn release(&self, project: &Path, options: &[&str]) -> Result<Updated> {
+        self.publish(project, options)?;
+        self.update(&[])
+    }
+
+    pub fn publish(&self, project: &Path, options: &[&str]) -> Result<()> {
         #[derive(Deserialize)]
         struct Built {
             id: String,
@@ -98,16 +103,16 @@ impl Channel {
             "key",
             "--allow-unverified",
         ]))?;
-        self.update()
+        Ok(())
     }
 
-    fn update(&self) -> Result<Updated> {
+    pub fn update(&self, options: &[&str]) -> Result<Updated> {
         let mut update = Command::new("time");
         update.current_dir(&self.folder).args(["-f", "%M", "-o", "memory"]);
         update
             .arg(self.command("update").get_program())
             .args(["update", "site", "player", "--all"]);
-        update.args(["--channel", "live", "--key", "key.pub", "--json"]);
+        update.args(["--channel", "live", "--key", "key.pub", "--json"]).args(options);
         let updated = serde_json::from_slice(&output(&mut update)?)?;
         let kibibytes: f64 = fs_err::read_to_string(self.path("memory"))?.trim().parse()?;
         Ok(Updated { peak_memory: kibibytes * 1024.0, ..updated })
@@ -200,7 +205,7 @@ fn large_bundle(setup: &Setup) -> Result<[Row; 2]> {
         Row::new(
             "requests in an update with nothing to do",
             Unit::Count,
-            channel.update()?.requests,
+            channel.update(&[])?.requests,
         )
         .at_most(1.0),
     ])
