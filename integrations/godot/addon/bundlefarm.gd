@@ -80,9 +80,10 @@ func update() -> Result:
 	return _succeed(Result.UPDATED if download.is_new else Result.UP_TO_DATE)
 
 
-## Whether [param path] is in a mounted bundle, so that [method fetch] needs no network.
+## Whether the game has [param path] in its current version, so that [method fetch] needs no network.
 func has(path: String) -> bool:
-	return OS.has_feature("editor") or _mounts.has(ResourceUID.ensure_path(path))
+	# Under a release, a copy that the app holds outside the bundles may be an old one.
+	return _mounts.has(ResourceUID.ensure_path(path)) or (version.is_empty() and ResourceLoader.exists(path))
 
 
 ## Downloads and mounts the bundle that holds [param path], and those that it needs.
