@@ -113,7 +113,8 @@ fn a_second_build_builds_nothing_and_uploads_nothing() {
     let project = sandbox.copy_example("lantern");
     let first = sandbox.json(&["build", "lantern"]);
     assert!(first["uploaded"]["files"].as_u64() > Some(10));
-    let stored = files_in(&sandbox.path("home/farm/store"));
+    // Beside these lies only the ledger, which notes that there was another build.
+    let stored = files_in(&sandbox.path("home/farm/store/projects"));
     let counts =
         || ["runs", "segments", "edges", "layouts"].map(|table| sandbox.database().count(table));
     let before = counts();
@@ -126,7 +127,7 @@ fn a_second_build_builds_nothing_and_uploads_nothing() {
         (&0.into(), &first["built"], &0.into())
     );
     assert!(bundles(&second).iter().all(|bundle| bundle["verdict"] == "reproducible"));
-    assert!(stored == files_in(&sandbox.path("home/farm/store")));
+    assert!(stored == files_in(&sandbox.path("home/farm/store/projects")));
     assert_eq!(counts(), before);
 }
 

@@ -7,7 +7,8 @@ use crate::support::*;
 #[test]
 fn every_recipe_is_a_valid_configuration_whose_builder_is_used() {
     let files = files_in(&repository().join("integrations"));
-    let recipes: Vec<_> = files.iter().filter(|(path, _)| path.ends_with(".toml")).collect();
+    let is_recipe = |path: &str| path.ends_with(".toml") && !path.ends_with("Cargo.toml");
+    let recipes: Vec<_> = files.iter().filter(|(path, _)| is_recipe(path)).collect();
     assert!(recipes.len() >= 5);
     for (path, text) in recipes {
         let config = Config::parse(str::from_utf8(text).unwrap()).expect(path);

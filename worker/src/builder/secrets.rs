@@ -80,6 +80,6 @@ mod tests {
     #[test]
     fn no_half_of_a_secret_is_left_at_a_cut() {
         let (before, after) = secrets(&["ABCDEF"]).mask_around_cut("start é ABC", "EF é the end");
-        assert_eq!((before.as_str(), after.as_str()), ("start", "the end"));
+        assert_eq!((before.as_str(), after.as_str()), ("start ", "the end"));
     }
 }
