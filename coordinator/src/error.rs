@@ -39,6 +39,11 @@ pub enum FarmError {
     TooManyCalls(u32),
     #[error("the project has {0} builds queued, which is the limit; cancel some or wait")]
     QueueFull(i64),
+    #[error(
+        "build {0} is from a release that did not record which files were `support`, so it cannot \
+         be verified cold; build that revision again, which finds its bundles in the cache"
+    )]
+    UnknownSupport(BuildId),
 
     #[error(transparent)]
     Malformed(#[from] Malformed),
@@ -142,7 +147,9 @@ impl FarmError {
             | Self::NoSuchWorker(_)
             | Self::NoSnapshot(_)
             | Self::NoSuchOutput(_) => Code::NotFound,
-            Self::Collected(_) | Self::Unsettled(_) | Self::Lint(_) => Code::FailedPrecondition,
+            Self::Collected(_) | Self::UnknownSupport(_) | Self::Unsettled(_) | Self::Lint(_) => {
+                Code::FailedPrecondition
+            }
             Self::OutputLost(_) => Code::DataLoss,
             Self::Superseded(_) | Self::NewerDatabase(_) => Code::FailedPrecondition,
         }

@@ -32,6 +32,8 @@ impl Args {
                 format_args!("build {id} has no complete set of bundles; its state is: {state}"),
             ));
         }
+        // A lost bundle is built again.
+        client.lend_secrets(id).await?;
         let faults = client.assess(id).await?.faults;
         let manifest = client.manifest(id).await?;
         let fetched =

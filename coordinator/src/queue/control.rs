@@ -6,7 +6,7 @@ use sqlx::PgPool;
 use super::change::Change;
 use super::is_verified;
 use crate::builds::project_of;
-use crate::error::Result;
+use crate::error::{FarmError, Result};
 
 /// Returns whether anything was left to cancel. Tasks that other builds want go on.
 pub(crate) async fn cancel(pool: &PgPool, build: BuildId) -> Result<bool> {
@@ -31,6 +31,14 @@ pub(crate) async fn cancel(pool: &PgPool, build: BuildId) -> Result<bool> {
 pub(crate) async fn verify(pool: &PgPool, build: BuildId, all: bool) -> Result<usize> {
     let mut change = Change::begin(pool, project_of(pool, build).await?).await?;
     crate::collect::refuse_collected(&mut change.db, build).await?;
+    let lacks_support = sqlx::query(
+        r#"SELECT FROM build_builders bb JOIN builds b ON b.id = bb.build_id
+           JOIN documents d ON d.project_id = b.project_id AND d.digest = b.rules_digest
+           WHERE b.id = $1 AND bb.support IS NULL AND position('"support":["'::bytea IN d.body) > 0 LIMIT 1"#,
+    );
+    if lacks_support.bind(build.0).fetch_optional(&mut *change.db).await?.is_some() {
+        return Err(FarmError::UnknownSupport(build));
+    }
     let actions: Vec<i64> = sqlx::query_scalar(concat!(
         "WITH cold AS (UPDATE build_builders SET verify_warm = false WHERE build_id = $1)
          UPDATE build_rows r SET verify = true, error = NULL

@@ -44,6 +44,12 @@ pub fn read_host(builder: &Builder) -> io::Result<Host> {
     })
 }
 
+/// Blocks.
+pub(super) fn changed_program(host: &Host) -> Option<&String> {
+    let mut hashed = host.programs.iter().filter(|(_, digest)| digest.is_some());
+    Some(hashed.find(|(file, digest)| digest_of_file(Path::new(file)).ok() != **digest)?.0)
+}
+
 /// Those of them that are set.
 pub fn read_variables(
     names: impl IntoIterator<Item: AsRef<str>>,

@@ -21,7 +21,7 @@ use bundlefarm_proto::v1;
 pub(crate) use shard::run;
 pub(crate) use workspace::Workspaces;
 
-use self::host::{ProgramStamps, read_host, read_variables};
+use self::host::{ProgramStamps, changed_program, read_host, read_variables};
 use self::secrets::Secrets;
 use crate::error::TaskError;
 
@@ -147,6 +147,12 @@ impl Program {
             return Ok(Self { host: read_host(&builder)?, builder, secrets });
         };
         let host: Host = serde_json::from_slice(host)?;
+        // The run is recorded as one of the programs that the build was submitted with.
+        if let Some(program) = changed_program(&host) {
+            return Err(TaskError::BadOutput(format!(
+                "{program} is not what it was when the build was submitted; build again"
+            )));
+        }
         let mut values = BTreeMap::new();
         for name in builder.hidden_variables() {
             let value = launch.secrets.get(name);

@@ -38,6 +38,8 @@ pub(super) fn run(
     let mut log = tempfile::tempfile_in(job_folder)?;
     let mut command = command(&builder.command, project, conditions);
     command.current_dir(project).env_clear().envs(&host.system).envs(&host.home);
+    let values = host.env.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+    command.envs(values).envs(&secrets.values);
     // Not in the workspace, whose path is too long for the sockets that engines put there.
     let temporary = conditions.hides_home().then(private_temporary_folder).transpose()?;
     if let Some(temporary) = &temporary {
@@ -48,8 +50,6 @@ pub(super) fn run(
         fs_err::create_dir_all(&home)?;
         command.envs(HOME.iter().map(|name| (name, &home)));
     }
-    let values = host.env.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-    command.envs(values).envs(&secrets.values);
     command.envs(conditions.environment()).env("BUNDLEFARM_JOB", job_file);
     command.env("BUNDLEFARM_PLATFORM", platform.as_str());
     command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);

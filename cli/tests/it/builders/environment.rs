@@ -116,6 +116,35 @@ fn another_path_or_a_changed_program_replaces_the_bundle() {
         sandbox.write("outside.sh", builder_script("", &format!("echo {says}")));
         assert_eq!(build(&sandbox), (true, says.into()));
     }
+    // A match would be put down to the script that the build was submitted with.
+    sandbox.write("outside.sh", builder_script("", "echo 5"));
+    let unverified = sandbox.json(&["build", "game", "--verify", "off"]);
+    sandbox.write("outside.sh", builder_script("", "echo 4"));
+    let said = sandbox.run(&["verify", unverified["id"].as_str().unwrap()]).exits(1).stdout;
+    assert!(said.contains("outside.sh is not what it was"), "{said}");
+}
+
+#[test]
+fn a_lost_bundle_is_built_again_with_the_secrets_of_whoever_starts_the_farm() {
+    let mut sandbox = Sandbox::with_database();
+    sandbox.builder_project(
+        &[("a", &[])],
+        &builder_script("[ $LICENCE ]", ""),
+        "secrets = ['LICENCE']",
+    );
+    sandbox.set("LICENCE", "hush");
+    build(&sandbox);
+    eventually("the farm to end", || (!sandbox.farm_is_running()).then_some(()));
+    std::fs::remove_dir_all(sandbox.path("home/farm/store/projects/1/outputs")).unwrap();
+    assert!(sandbox.run(&["fsck"]).exits(0).stdout.contains("1 fault"));
+}
+
+#[test]
+fn a_temporary_folder_in_env_is_still_empty_in_a_verification() {
+    let (_serve, mut sandbox) = served("", "cat $TMPDIR/cache || true", "env = ['TMPDIR']");
+    sandbox.write("tmp/cache", "stale");
+    sandbox.set("TMPDIR", sandbox.path("tmp").to_str().unwrap());
+    sandbox.run(&["build", "game"]).exits(3);
 }
 
 #[test]

@@ -42,9 +42,11 @@ impl LentSecrets {
             );
             let sharing =
                 sharing.bind(batch.build_id).bind(&batch.builder).fetch_all(&mut *db).await?;
-            // No command would ever come for the rebuild of a lost output.
+            // No command would ever come for the rebuild of a lost output, so it gets the farm's own.
+            let own = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
+            let is_local = batch.settings.is_some();
             lent = match sharing.is_empty() {
-                true => Some(Values::new()),
+                true => Some(batch.secrets.iter().filter(|_| is_local).filter_map(own).collect()),
                 false => sharing.iter().find_map(|build| self.all().get(build).cloned()),
             };
         }
