@@ -94,7 +94,9 @@ pub(crate) async fn collect(
     }
     if !retention.dry_run {
         // Each pod has a name of its own, and every claim reads this table.
-        let gone = sqlx::query("DELETE FROM workers WHERE live_until < now() - interval '7 days'");
+        let gone = sqlx::query(
+            "DELETE FROM workers WHERE live_until < now() - interval '7 days' AND NOT revoked",
+        );
         gone.execute(&farm.pool).await?;
     }
     Ok(())

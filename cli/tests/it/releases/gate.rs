@@ -90,6 +90,10 @@ fn a_revoked_workers_outputs_and_verdicts_are_refused_and_it_stays_drained() {
     on_site(&cluster, "publish 1 --channel new").fails(1, &["revoked worker built (first)"]);
     cluster.line("download 1 out").exits(1);
     drop(first);
+    cluster
+        .database()
+        .rows("UPDATE workers SET live_until = now() - interval '8 days' WHERE name = 'first'");
+    cluster.line("gc").exits(0);
     let _first = cluster.worker("first");
     let state = || cluster.line_json("workers", 0)["workers"][0]["state"].clone();
     assert_eq!(state(), "draining");
