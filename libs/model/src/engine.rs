@@ -21,6 +21,17 @@ pub fn is_unity_plugin(folder_name: &[u8]) -> bool {
     })
 }
 
+/// Machine code for some system, under a name that no content has, as `libpng.so.16`.
+pub fn is_native_library(file_name: &str) -> bool {
+    const ENDINGS: [&str; 11] =
+        ["dll", "so", "dylib", "a", "lib", "aar", "jar", "jnilib", "prx", "sprx", "suprx"];
+    let is_version = |part: &&str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((_, endings)) = file_name.split_once('.') else { return false };
+    let last = endings.rsplit('.').next().unwrap_or(endings);
+    ENDINGS.iter().any(|it| it.eq_ignore_ascii_case(last))
+        || endings.rsplit('.').find(|part| !is_version(part)) == Some("so")
+}
+
 /// Project-wide findings of a scan that planning and linting use. Stored as JSON.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

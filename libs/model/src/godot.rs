@@ -15,10 +15,6 @@ pub fn is_remapped_on_export(path: &AssetPath) -> bool {
     !is_imported && matches!(&*extension, "gd" | "tscn" | "tres" | "scn" | "res")
 }
 
-pub fn is_native_library(name: &str) -> bool {
-    [".dll", ".dylib", ".so"].iter().any(|ending| name.ends_with(ending))
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GodotSettings {
     /// 3 or 4.

@@ -32,16 +32,6 @@ pub(crate) fn asset_type(extension: &str) -> AssetType {
     }
 }
 
-/// Machine code for some system, under a name that no content has, as `libpng.so.16`.
-pub(crate) fn is_native_library(path: &AssetPath) -> bool {
-    const ENDINGS: [&str; 11] =
-        ["dll", "so", "dylib", "a", "lib", "aar", "jar", "jnilib", "prx", "sprx", "suprx"];
-    let is_version = |part: &&str| part.bytes().all(|byte| byte.is_ascii_digit());
-    let Some((_, endings)) = path.file_name().split_once('.') else { return false };
-    ENDINGS.iter().any(|it| it.eq_ignore_ascii_case(path.extension()))
-        || endings.rsplit('.').find(|part| !is_version(part)) == Some("so")
-}
-
 /// [`Facts`] in a form that the stat cache can hold.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) enum FileFacts {

@@ -110,7 +110,7 @@ fn lacking_code(graph: &Graph, app: &App) -> Vec<(String, String)> {
                 report(asset, "is a native extension that has changed");
             }
             "cs" if is_new && asset.ships => report(asset, "is a C# script that is new"),
-            _ if is_native_library(path) => {
+            _ if is_native_library(asset.path.file_name()) => {
                 libraries.entry(asset.path.file_name()).or_default().push(asset);
             }
             _ => {}

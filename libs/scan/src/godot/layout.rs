@@ -98,7 +98,7 @@ pub(super) fn ships(path: &AssetPath, extension: &str) -> bool {
     // Export presets can hold signing passwords.
     let is_setting = [PROJECT_FILE, PRESETS_FILE, "override.cfg"].contains(&path.as_str());
     let is_native = extension == "gdextension"
-        || media::is_native_library(path)
+        || bundlefarm_model::is_native_library(path.file_name())
         || path
             .folder()
             .split('/')

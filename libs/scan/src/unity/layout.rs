@@ -89,7 +89,7 @@ pub(super) fn ships(path: &AssetPath, extension: &str) -> bool {
         || !(is_code(extension)
             || matches!(extension, "preset" | "buildreport" | "unitypackage" | "scenetemplate")
             || is_package_manifest(path)
-            || media::is_native_library(path)
+            || bundlefarm_model::is_native_library(path.file_name())
             || NO_CONTENT.iter().any(|folder| is_inside(path, folder))
             || folder_names(path).any(holds_no_content))
 }
