@@ -17,6 +17,8 @@ func take(verb, argument, step):
 	match verb:
 		"update":
 			return Bundlefarm.Result.find_key(await Bundlefarm.update())
+		"fetch":
+			return await Bundlefarm.fetch("res://" + argument)
 		"cancel":
 			Bundlefarm.cancel()
 			return "asked"

@@ -82,6 +82,8 @@ func update() -> Result:
 
 ## Whether the game has [param path] in its current version, so that [method fetch] needs no network.
 func has(path: String) -> bool:
+	if OS.has_feature("editor"):
+		return true
 	# Under a release, a copy that the app holds outside the bundles may be an old one.
 	return _mounts.has(ResourceUID.ensure_path(path)) or (version.is_empty() and ResourceLoader.exists(path))
 

@@ -28,7 +28,11 @@ func _export_begin(features: PackedStringArray, _is_debug: bool, _path: String, 
 		problem = "The add-on has no library for this platform; build one with build-addon.sh --target."
 	var command: String = Settings.for_export("export_command", features)
 	if problem.is_empty() and not command.is_empty():
-		problem = _ship_bundles(command, Settings.for_export("platform", features))
+		var platform: String = Settings.for_export("platform", features)
+		if _is_selective() and platform.nocasecmp_to(get_export_preset().get_preset_name()) != 0:
+			problem = "This preset exports a selection, so it gets no bundles unless bundlefarm/platform is its name."
+		else:
+			problem = _ship_bundles(command, platform)
 	if not problem.is_empty():
 		get_export_platform().add_message(EditorExportPlatform.EXPORT_MESSAGE_ERROR, "Bundlefarm", problem)
 
@@ -46,6 +50,12 @@ func _check_settings(features: PackedStringArray) -> String:
 		if Settings.for_export(key, features).is_empty():
 			return "The project setting bundlefarm/%s is empty, so this game cannot update." % key
 	return ""
+
+
+## A build that does not follow such a preset would put the whole game into a demo or a server.
+func _is_selective() -> bool:
+	var preset := get_export_preset()
+	return preset.is_dedicated_server() or preset.get_export_filter() != EditorExportPreset.EXPORT_ALL_RESOURCES
 
 
 ## Only exported games get the extension. The editor has no use for it, and a headless one crashes
@@ -72,14 +82,36 @@ func _ship_bundles(command: String, platform: String) -> String:
 
 	var listing := FileAccess.get_file_as_bytes(out.path_join("manifest.json"))
 	add_file(Settings.SHIPPED.path_join("manifest.json"), listing, false)
-	for bundle: Dictionary in JSON.parse_string(listing.get_string_from_utf8()).bundles:
+	var bundles: Array = JSON.parse_string(listing.get_string_from_utf8()).bundles
+	for bundle: Dictionary in bundles:
 		for asset: String in bundle.assets:
 			_bundled["res://" + asset] = true
-		if bundle.delivery == "install":
-			add_file(Settings.SHIPPED.path_join(bundle.file), FileAccess.get_file_as_bytes(out.path_join(bundle.file)), false)
+	for file: String in _files_to_start_with(bundles):
+		add_file(Settings.SHIPPED.path_join(file), FileAccess.get_file_as_bytes(out.path_join(file)), false)
 	for path: String in _loaded_before_autoloads():
 		_bundled.erase(path)
 	return ""
+
+
+## The install bundles and those of the main scene and the autoloads, with their dependencies.
+func _files_to_start_with(bundles: Array) -> Array:
+	var starts := (Settings.autoloads() + ["application/run/main_scene"]).map(
+		func(setting: String) -> String:
+			return _file_named_by(ProjectSettings.get_setting(setting).trim_prefix("*")).trim_prefix("res://")
+	)
+	var by_name := {}
+	var pending := []
+	for bundle: Dictionary in bundles:
+		by_name[bundle.name] = bundle
+		if bundle.delivery == "install" or starts.any(func(path: String) -> bool: return path in bundle.assets):
+			pending.append(bundle.name)
+	var files := {}
+	while not pending.is_empty():
+		var bundle: Dictionary = by_name[pending.pop_back()]
+		if not files.has(bundle.file):
+			files[bundle.file] = true
+			pending.append_array(bundle.dependencies)
+	return files.keys()
 
 
 ## Such as the theme, the translations and the bus layout, with all that they need.

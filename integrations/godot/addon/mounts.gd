@@ -12,7 +12,7 @@ static func shipped() -> Dictionary:
 	var listing := Settings.SHIPPED.path_join("manifest.json")
 	if FileAccess.file_exists(listing):
 		for bundle: Dictionary in JSON.parse_string(FileAccess.get_file_as_string(listing)).bundles:
-			if bundle.delivery == "install":
+			if FileAccess.file_exists(Settings.SHIPPED.path_join(bundle.file)):
 				content.packs.append(Settings.SHIPPED.path_join(bundle.file))
 				content.assets.append_array(bundle.assets.map(func(it: String) -> String: return "res://" + it))
 	return content

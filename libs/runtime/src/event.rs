@@ -60,6 +60,9 @@ impl fmt::Display for Event<'_> {
 pub trait Observer: Sync {
     fn event(&self, _event: Event) {}
 
+    /// A loader could not get a bundle. Its handles keep only the message.
+    fn failed(&self, _error: &Error) {}
+
     fn cancelled(&self) -> bool {
         false
     }

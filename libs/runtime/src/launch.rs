@@ -69,11 +69,22 @@ impl Client {
         let manifest = self.read_manifest(pointer.release.manifest.blake3)?;
         let Some(manifest) = manifest.filter(|_| !is_stale) else { return Ok(None) };
         let bundles = waiting.bundles.iter().map(ToString::to_string).collect();
-        let (selection, offline) =
-            (Selection { bundles, ..Selection::NOTHING }, Offline::default());
-        let watch = Watch::new(&offline);
-        let target = self.target(pointer, manifest, &selection, false, &watch)?;
-        Ok(Some(self.reach(target, &watch)?.release))
+        let selection = Selection { bundles, ..Selection::NOTHING };
+        let install = |client: &mut Self| {
+            let offline = Offline::default();
+            let watch = Watch::new(&offline);
+            let target =
+                client.target(pointer.clone(), manifest.clone(), &selection, false, &watch)?;
+            Ok(Some(client.reach(target, &watch)?.release))
+        };
+        match install(self) {
+            // A bundle that was taken since the download has changed too, and must be taken again.
+            Err(Error::Cancelled) => {
+                lock(&self.state).bundles.retain(|name| waiting.bundles.contains(name));
+                install(self)
+            }
+            outcome => outcome,
+        }
     }
 
     /// Chooses what a game starts on, with no network: a downloaded release, else the installed

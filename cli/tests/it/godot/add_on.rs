@@ -210,6 +210,10 @@ fn the_example_starts_whatever_became_of_its_site_its_files_or_its_app() {
     away(5);
     game.shows("status signalled:failed version press:Harbour", "Playing_offline true 2 Port");
 
+    cdn.plan("/patches/", vec![Fault::Answer(503, Vec::new()); 5]);
+    cdn.plan("/files/", vec![Fault::Answer(503, Vec::new()); 5]);
+    game.shows("status fetch:reef/reef.tscn status", "Content_2 false Playing_offline");
+
     std::fs::write(game.player("harbour.pck"), "damaged").unwrap();
     game.shows("version status harbour/harbour.tscn", "app Content_2 Port");
 
@@ -225,4 +229,30 @@ fn the_example_starts_whatever_became_of_its_site_its_files_or_its_app() {
 
     std::fs::remove_file(godot.sandbox.path("app/libbundlefarm.linux.x86_64.so")).unwrap();
     assert_shows(&mut godot.game("update press:Harbour"), "FAILED Quay");
+}
+
+#[test]
+#[ignore = "needs nginx, BUNDLEFARM_TEST_GODOT4 and BUNDLEFARM_TEST_ADD_ON"]
+fn an_app_holds_what_it_needs_to_start_and_nothing_that_its_preset_leaves_out() {
+    let game = example();
+    let godot = &game.godot;
+    godot.edit(
+        "bundlefarm.toml",
+        "name = \"title\"",
+        "name = \"title\"\ndelivery = \"background\"",
+    );
+    game.export();
+    game.shows("main", "Title");
+
+    let presets =
+        std::fs::read_to_string(godot.sandbox.path("project/export_presets.cfg")).unwrap();
+    let full = presets.replace("preset.0", "preset.1").replace("name=\"Linux\"", "name=\"Full\"");
+    let selection = "\"scenes\"\nexport_files=PackedStringArray(\"res://title/title.tscn\")";
+    godot.write("export_presets.cfg", presets.replace("\"all_resources\"", selection) + &full);
+    assert!(godot.export().contains("This preset exports a selection"));
+    let app = bundlefarm_formats::read_app(&godot.sandbox.path("app/game.pck")).unwrap();
+    assert!(
+        !app.files.iter().any(|file| file.ends_with(".pck") || file.contains("harbour.")),
+        "{app:?}"
+    );
 }

@@ -1,7 +1,7 @@
 //! Network work on a thread of its own, which has the client until it ends.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -23,14 +23,17 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let reason = match error {
-            Error::Cancelled => "CANCELLED",
-            Error::Unreachable { .. } | Error::Undelivered { .. } => "OFFLINE",
-            _ if error.needs_newer_app() => "APP_TOO_OLD",
-            _ if error.is_disk_full() => "DISK_FULL",
-            _ => "FAILED",
-        };
-        Self { reason, message: error.to_string() }
+        Self { reason: reason(&error), message: error.to_string() }
+    }
+}
+
+fn reason(error: &Error) -> &'static str {
+    match error {
+        Error::Cancelled => "CANCELLED",
+        Error::Unreachable { .. } | Error::Undelivered { .. } => "OFFLINE",
+        _ if error.needs_newer_app() => "APP_TOO_OLD",
+        _ if error.is_disk_full() => "DISK_FULL",
+        _ => "FAILED",
     }
 }
 
@@ -42,6 +45,8 @@ pub struct Progress {
     pub done: AtomicU64,
     pub total: AtomicU64,
     pub cancelled: AtomicBool,
+    /// Why the loader first failed.
+    reason: OnceLock<&'static str>,
 }
 
 impl Observer for Progress {
@@ -50,6 +55,10 @@ impl Observer for Progress {
             self.done.store(done, Relaxed);
             self.total.store(total, Relaxed);
         }
+    }
+
+    fn failed(&self, error: &Error) {
+        self.reason.get_or_init(|| reason(error));
     }
 
     fn cancelled(&self) -> bool {
@@ -109,7 +118,10 @@ fn fetch(client: &Arc<Client>, asset: &str, progress: Arc<Progress>) -> Result<(
         match handle.status() {
             Status::Ready => return Ok(()),
             _ if progress.cancelled() => return Err(Error::Cancelled.into()),
-            Status::Failed(problem) => return Err(Failure::other(problem)),
+            Status::Failed(problem) => {
+                let reason = progress.reason.get().unwrap_or(&"FAILED");
+                return Err(Failure { reason, message: problem.to_string() });
+            }
             Status::Pending => {}
         }
         // The main thread mounts them together, once all are here.

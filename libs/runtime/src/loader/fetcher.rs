@@ -37,6 +37,7 @@ impl Fetcher {
             };
             drop(schedule);
             let outcome = client.fetch(&manifest.bundles[index], self);
+            let outcome = outcome.inspect_err(|error| self.observer.failed(error));
             // What a failed download did not get is no longer to come.
             let Bytes { done, total } = *lock(&self.share);
             if done != total {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use bundlefarm_runtime::{Client, Config, Error, Package, Selection};
+use bundlefarm_runtime::{Client, Config, Error, Loader, Package, PoolLimit, Selection, Status};
 use serde_json::json;
 
 use crate::studio::{Bundle, Studio, assert_holds, bundle, bundle_at, edited, files_of, noise};
@@ -77,6 +78,26 @@ fn a_game_starts_on_its_package_if_the_release_is_incomplete_or_of_another_app()
     assert_eq!(launch(app(&studio, &old), &studio).0, Some(2));
     std::fs::write(studio.path("game/a.bin"), "damaged").unwrap();
     assert_eq!(launch(app(&studio, &old), &studio), own);
+}
+
+#[test]
+fn a_bundle_taken_after_a_download_does_not_hold_the_release_back() {
+    let studio = Studio::new();
+    let release =
+        |edition: &[u8]| [bundle("a", edition), bundle("late", &edition.repeat(2)).on_demand()];
+    studio.publish(&release(b"1"));
+    studio.update().unwrap();
+    studio.publish(&release(b"2"));
+    let mut client = studio.client();
+    client.download(&Selection::default(), &()).unwrap();
+    let client = Arc::new(client);
+    let loader = Loader::new(&client, PoolLimit { bundles: 0, bytes: 0 }, Arc::new(())).unwrap();
+    let handle = loader.request("Assets/late").unwrap();
+    while loader.next_step(Duration::from_millis(20)).is_none() {
+        assert_eq!(handle.status(), Status::Pending);
+    }
+    drop((handle, loader, client));
+    assert_eq!(launch(studio.client(), &studio), (Some(2), "game/a.bin".into()));
 }
 
 #[test]
