@@ -24,7 +24,6 @@ enum Result {
 
 const Settings := preload("settings.gd")
 const Mounts := preload("mounts.gd")
-const FOLDER := "user://bundlefarm"
 
 ## Of the release that the game runs on. Empty for the content that came with the app.
 var version := ""
@@ -45,7 +44,7 @@ func _init() -> void:
 	var content := {"reason": "FAILED", "message": "the add-on's native library is missing"}
 	if GDExtensionManager.load_extension(Settings.EXTENSION) == GDExtensionManager.LOAD_STATUS_OK:
 		var settings := Settings.current()
-		settings.folder = ProjectSettings.globalize_path(FOLDER)
+		settings.folder = ProjectSettings.globalize_path(Settings.FOLDER)
 		settings.shipped = Settings.SHIPPED
 		settings.app_version = ProjectSettings.get_setting("application/config/version", "")
 		_client = ClassDB.instantiate("BundlefarmClient")

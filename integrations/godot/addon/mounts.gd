@@ -51,10 +51,18 @@ func mount(content: Dictionary) -> void:
 ## For when the files of the packs that held `outdated` have been replaced or deleted.
 func replace(outdated: PackedStringArray, content: Dictionary) -> void:
 	if not outdated.is_empty():
-		var folder := DirAccess.create_temp("bundlefarm")
-		var pack := folder.get_current_dir().path_join("outdated.pck")
+		var pack := Settings.FOLDER.path_join(".bundlefarm/outdated.pck")
 		var packer := PCKPacker.new()
 		packer.pck_start(pack)
+		# Every mount reads these two again, from the last pack that had them.
+		var tables := {"global_script_class_cache.cfg": "list=[]\n".to_utf8_buffer(), "uid_cache.bin": PackedByteArray([0, 0, 0, 0])}
+		var is_hidden: bool = ProjectSettings.get_setting("application/config/use_hidden_project_data_directory")
+		for table: String in tables:
+			var source := pack.get_base_dir().path_join(table)
+			var file := FileAccess.open(source, FileAccess.WRITE)
+			file.store_buffer(tables[table])
+			file.close()
+			packer.add_file(("res://.godot/" if is_hidden else "res://godot/") + table, source)
 		for asset in outdated:
 			for ending: String in ["", ".remap", ".import"]:
 				packer.add_file_removal(asset + ending)

@@ -1,6 +1,8 @@
 ## The add-on's project settings, under `bundlefarm/`.
 
 const AUTOLOAD := "Bundlefarm"
+## Where releases are installed.
+const FOLDER := "user://bundlefarm"
 ## Where an export puts the bundles that come with the app.
 const SHIPPED := "res://.bundlefarm"
 const EXTENSION := SHIPPED + "/client.gdextension"

@@ -58,10 +58,8 @@ impl Game {
     #[track_caller]
     fn shows(&self, steps: &str, expected: &str) {
         let errors = assert_shows(&mut self.godot.game(steps), expected).stderr;
-        assert!(
-            !errors.contains("addons/bundlefarm") && !errors.contains("Bundlefarm:"),
-            "{errors}"
-        );
+        let complaints = ["addons/bundlefarm", "Bundlefarm:", "file_access_pack", "resource_uid"];
+        assert!(!complaints.iter().any(|it| errors.contains(it)), "{errors}");
     }
 
     fn player(&self, path: &str) -> std::path::PathBuf {
@@ -178,6 +176,10 @@ fn the_example_updates_under_its_title_screen_and_fetches_a_level_on_demand() {
         "harbour/sign.txt status harbour/sign.txt reef/reef.tscn press:Harbour",
         "old Content_2 gone Atoll Port",
     );
+
+    // This deletes a pack that is mounted, since the app has the old one.
+    game.to_site(&["rollback"]);
+    game.shows("status harbour/sign.txt press:Harbour", "Content_1 old Harbour");
 
     godot.edit("early/theme.tres", "11", "22");
     godot.edit("early/buses.tres", "-1.0", "-2.0");
