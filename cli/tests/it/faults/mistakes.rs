@@ -32,6 +32,8 @@ pub struct Mistakes {
 impl Mistakes {
     pub fn prepare(rig: &mut Rig) -> Self {
         wait_for_the_farm(rig);
+        // A copy with no project would have no collection to withhold.
+        import(&rig.sandbox, "--project imported --branch early", "early");
         rig.copy_database("drill");
         wait_for_the_farm(rig);
         let Rig { sandbox, database, .. } = &*rig;
