@@ -38,6 +38,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .field_attribute(".bundlefarm.v1.Build.catalog", "#[serde(skip)]")
         .bytes(".bundlefarm.v1.SourcePiece.data")
         .bytes(".bundlefarm.v1.DownloadResponse.data")
+        .bytes(".bundlefarm.v1.DownloadManyResponse.data")
         .compile_fds(compiler.file_descriptor_set())?;
     Ok(())
 }

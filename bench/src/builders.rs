@@ -111,7 +111,7 @@ pub fn against_the_ideal(setup: &Setup) -> Result<Vec<Row>> {
         let work = format!("10 levels of two sleeping bundles a worker, {workers} workers");
         Ok(Row::new(work, Unit::Seconds, build(10)?.1.wall)
             .against("the ideal schedule", 10.0 * LEVEL_SECONDS)
-            .at_most(1.11))
+            .at_most(1.1))
     };
     [1, 8, 64].into_iter().map(row).collect()
 }

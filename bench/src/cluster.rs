@@ -16,9 +16,10 @@ pub struct Cluster {
     pub workers: Vec<(Service, Product)>,
     pub coordinator: Service,
     pub database_url: String,
+    pub address: std::net::SocketAddr,
     server: String,
     store: Store,
-    submitter: Product,
+    pub submitter: Product,
     /// Only lends its Postgres server.
     _lender: LocalFarm,
 }
@@ -43,7 +44,16 @@ impl Cluster {
         command.args(["--database-url", &database_url, "--store", &store.url, "--no-auth"]);
         let (coordinator, address) = Service::listen(command.envs(store.environment.clone()))?;
         let (server, workers) = (format!("http://{address}"), Vec::new());
-        Ok(Self { workers, coordinator, database_url, server, store, submitter, _lender: lender })
+        Ok(Self {
+            workers,
+            coordinator,
+            database_url,
+            address,
+            server,
+            store,
+            submitter,
+            _lender: lender,
+        })
     }
 
     pub fn command(&self, subcommand: &str) -> Command {

@@ -4,11 +4,12 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use crate::cluster::json;
 use crate::farm::{LocalFarm, Product};
-use crate::measure::{alternate, output, timed};
+use crate::measure::{Samples, alternate, output, timed};
 use crate::report::{Row, Unit};
 use crate::setup::{GAME, Setup};
 
@@ -33,13 +34,13 @@ struct Outcome {
 
 pub fn run(setup: &Setup) -> Result<Vec<Row>> {
     setup.bundlefarm()?;
-    let mut rows = compare(setup, "generated project", &setup.project(GAME)?, 0.6)?;
-    rows.extend([with_zstd(setup)?, with_verification(setup)?]);
-    // Fixed costs show in a small project, which is what real samples are.
+    let mut rows = Vec::new();
     for project in &setup.projects {
         let name = project.file_name().unwrap_or_default().to_string_lossy();
-        rows.extend(compare(setup, &name, project, 2.0)?);
+        rows.extend(compare(setup, &name, project)?);
     }
+    rows.extend(compare(setup, "generated project", &setup.project(GAME)?)?);
+    rows.push(with_zstd(setup)?);
     Ok(rows)
 }
 
@@ -64,22 +65,10 @@ fn with_zstd(setup: &Setup) -> Result<Row> {
     let (ours, tar) = alternate(setup.runs, ours, tar)?;
     let row =
         Row::new("the same with zstd, CPU of all processes", Unit::Seconds, ours.median(|&it| it));
-    Ok(row.against("`tar` into `zstd -3`", tar.median(|&it| it)).at_most(2.5))
+    Ok(row.against("`tar` into `zstd -3`", tar.median(|&it| it)).at_most(1.8))
 }
 
-fn with_verification(setup: &Setup) -> Result<Row> {
-    let project = setup.project(GAME)?;
-    let build = |mode| {
-        let farm = LocalFarm::start(setup)?;
-        let mut build = farm.product.command("build");
-        Ok(timed(|| output(build.arg(&project).args(["--verify", mode])))?.1.wall)
-    };
-    let (with, without) = alternate(setup.runs, || build("changed"), || build("off"))?;
-    let row = Row::new("the same with deflate, verified", Unit::Seconds, with.median(|&it| it));
-    Ok(row.against("unverified", without.median(|&it| it)).at_most(1.9))
-}
-
-fn compare(setup: &Setup, name: &str, project: &Path, limit: f64) -> Result<Vec<Row>> {
+fn compare(setup: &Setup, name: &str, project: &Path) -> Result<Vec<Row>> {
     eprintln!("building {name}");
     // Planning reads every file, so both sides start with a warm page cache.
     let plan = output(Product::new(setup)?.command("plan").arg(project).arg("--json"))?;
@@ -89,24 +78,32 @@ fn compare(setup: &Setup, name: &str, project: &Path, limit: f64) -> Result<Vec<
     let megabytes = sizes.sum::<Result<u64>>()? as f64 / 1e6;
     let (farm, ninja) = alternate(
         setup.runs,
-        || with_farm(setup, project, &layout),
+        || with_farm(setup, project, &layout, "off"),
         || with_ninja(setup, project, &layout),
     )?;
+    let verified = Samples::take(setup.runs, || with_farm(setup, project, &layout, "changed"))?;
+    let ninja_seconds = ninja.median(|run| run.wall);
     let work = format!("cold build, {name} ({megabytes:.0} MB, {} bundles)", layout.bundles.len());
     Ok(vec![
         Row::new(work, Unit::Seconds, farm.median(|run| run.wall))
-            .against(PEER, ninja.median(|run| run.wall))
-            .at_most(limit),
+            .against(PEER, ninja_seconds)
+            // Fixed costs show in a small project.
+            .at_most(if megabytes < 20.0 { 1.0 } else { 0.5 }),
+        Row::new("the same, verified", Unit::Seconds, verified.median(|run| run.wall))
+            .against("that ninja", ninja_seconds)
+            .at_most(1.0),
         Row::new("size of its bundles", Unit::Bytes, farm.median(|run| run.bytes))
             .against("`zip -X -6`", ninja.median(|run| run.bytes))
             .at_most(1.02),
     ])
 }
 
-fn with_farm(setup: &Setup, project: &Path, layout: &BundleList) -> Result<Outcome> {
+fn with_farm(setup: &Setup, project: &Path, layout: &BundleList, verify: &str) -> Result<Outcome> {
     let (farm, out) = (LocalFarm::start(setup)?, setup.folder()?);
-    let options = ["--out", out.path().to_str().context("the scratch path is not Unicode")?];
-    let ((), cost) = timed(|| farm.product.build_cold(project, &options))?;
+    let mut build = farm.product.command("build");
+    build.arg(project).args(["--verify", verify, "--out"]).arg(out.path());
+    let (summary, cost) = timed(|| json(&mut build))?;
+    ensure!(summary["cached"] == 0, "a cold build reused bundles");
     let built: BundleList =
         serde_json::from_slice(&fs_err::read(out.path().join("manifest.json"))?)?;
     ensure!(built == *layout, "the build's bundles differ from the plan that the peer was given");

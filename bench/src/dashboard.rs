@@ -12,7 +12,7 @@ use crate::measure::{Samples, output, timed};
 use crate::report::{Row, Unit};
 use crate::setup::{STUDIO, Setup};
 
-const SECONDS_LIMIT: f64 = 0.3;
+const SECONDS_LIMIT: f64 = 0.2;
 const BYTES_LIMIT: f64 = 1e6;
 /// Each bundle changes once in this many builds.
 const PERIOD: usize = 25;

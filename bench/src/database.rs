@@ -82,7 +82,7 @@ pub fn queue(setup: &Setup) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new(format!("{count} tiny bundles through gRPC"), Unit::Seconds, farm)
             .against("pgbench, claiming and completing 32 at a time", runs.median(|run| run.1))
-            .at_most(3.33),
+            .at_most(3.0),
         Row::new(
             "as many files written with fsync, alone",
             Unit::Seconds,

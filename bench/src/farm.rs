@@ -29,6 +29,10 @@ impl Product {
         Ok(Self { binary: setup.bundlefarm()?, home: setup.folder()? })
     }
 
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
     /// None of the user's own settings apply, so a benchmark never reaches their cluster.
     pub fn command(&self, subcommand: &str) -> Command {
         let mut command = Command::new(&self.binary);

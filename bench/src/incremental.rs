@@ -49,7 +49,7 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new(format!("nothing changed in {} files", files.len()), Unit::Seconds, unchanged)
             .against("ninja's no-op", ninja.median(|&wall| wall))
-            .at_most(1.25),
+            .at_most(0.8),
         Row::new("one asset changed, verified", Unit::Seconds, changed.median(|&wall| wall))
             .against("nothing changed", unchanged)
             .at_most(2.0),

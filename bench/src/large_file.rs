@@ -34,7 +34,7 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new(work, Unit::Seconds, two.median(|run| run.seconds))
             .against("the same bytes on one", one.median(|run| run.seconds))
-            .at_most(0.588),
+            .at_most(0.55),
         Row::new("that worker's peak memory", Unit::Bytes, two.median(|run| run.worker))
             .at_most(128.0 * MIB),
         Row::new("the coordinator's, taking it in", Unit::Bytes, two.median(|run| run.coordinator)),

@@ -8,6 +8,7 @@ mod builders;
 mod catalog;
 mod cluster;
 mod cold_build;
+mod collection;
 mod dashboard;
 mod database;
 mod diff_memory;
@@ -30,9 +31,11 @@ mod rollout;
 mod s3_requests;
 mod scanning;
 mod setup;
+mod shapes;
 mod sharing;
 mod stability;
 mod staged;
+mod transfer;
 mod unreal;
 mod updates;
 
@@ -112,6 +115,14 @@ enum Benchmark {
     S3Requests,
     /// A first build of 1,000,000 assets, against one of 100,000
     Growth,
+    /// A first build of 5,000,000 assets, which is the limit
+    Limit,
+    /// Many wildcard groups and long chains, against a tenth of each
+    Shapes,
+    /// An upload and a download over four limited connections, against one
+    Transfer,
+    /// gc of 1,000,000 objects, and the longest pause that it gives a running build
+    Gc,
     /// The peak memory of diff on two 1 GiB bundles
     DiffMemory,
     /// The peak memory of import and diff on two 2 GiB IoStore containers, and what diff reads
@@ -162,10 +173,10 @@ impl Benchmark {
             Self::Behind => &["xdelta3", "time"],
             Self::Rollout | Self::Staged | Self::Prune => &["time"],
             Self::Updates => &["xdelta3", "zstd", "time"],
-            Self::Godot | Self::IoStore => &["time"],
+            Self::Godot | Self::IoStore | Self::Limit | Self::Shapes => &["time"],
             Self::Advice => &["git", "time"],
             Self::DiffMemory => &["zip", "time"],
-            Self::Stability | Self::Dashboard => &["psql"],
+            Self::Stability | Self::Dashboard | Self::Gc => &["psql"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
             Self::Unreal | Self::Histories => &["python3"],
             Self::BlindSpots => &["python3", "psql"],
@@ -173,6 +184,7 @@ impl Benchmark {
             | Self::Engine
             | Self::Schedule
             | Self::Growth
+            | Self::Transfer
             | Self::Rush
             | Self::Neighbour
             | Self::Gate
@@ -194,6 +206,10 @@ impl Benchmark {
             Self::Schedule => builders::against_the_ideal(setup),
             Self::S3Requests => s3_requests::run(setup),
             Self::Growth => growth::run(setup),
+            Self::Limit => growth::limit(setup),
+            Self::Shapes => shapes::run(setup),
+            Self::Transfer => transfer::run(setup),
+            Self::Gc => collection::run(setup),
             Self::DiffMemory => diff_memory::run(setup),
             Self::IoStore => io_store::run(setup),
             Self::Stability => stability::run(setup),

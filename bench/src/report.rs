@@ -73,7 +73,16 @@ impl fmt::Display for Row {
 
 pub fn print_heading(args: &Args) {
     let cores = rayon::current_num_threads();
-    println!("Medians of {} runs on {cores} cores, seed {}.", args.runs, args.seed);
+    let about = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let field = |name: &str| {
+        about.lines().find_map(|line| line.strip_prefix(name)?.trim_start().strip_prefix(": "))
+    };
+    let [name, family, model] =
+        ["model name", "cpu family", "model"].map(|it| field(it).unwrap_or("unknown"));
+    println!(
+        "Medians of {} runs on {cores} cores of {name} (family {family}, model {model}), seed {}.",
+        args.runs, args.seed
+    );
     if cfg!(debug_assertions) {
         println!("This is a debug build, so its figures mean nothing.");
     }

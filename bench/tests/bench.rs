@@ -84,3 +84,12 @@ fn a_rush_and_a_neighbour_are_measured() {
     assert!(table_at("rush", "0.001").contains("| ≤ 1024.0 MiB | met |"));
     assert!(table("neighbour").contains("beside another project's 100 |"));
 }
+
+#[test]
+#[ignore = "needs psql, time, and the bundlefarm binary beside the benchmark's"]
+fn transfers_shapes_collection_and_the_limit_are_measured() {
+    assert!(table("transfer").contains("| a download over four connections"));
+    assert!(table("shapes").contains("| the same with a builder, 10 |"));
+    assert!(table("gc").contains("`gc` of 5000 objects"));
+    assert!(table_at("limit", "0.0004").contains("2000 assets in 4 bundles"));
+}

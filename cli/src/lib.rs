@@ -29,6 +29,7 @@ use crate::failure::{Exit, Result};
 use crate::telemetry::Telemetry;
 
 pub fn run() -> ExitCode {
+    bundlefarm_system::allow_huge_pages(false);
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = execute(cli, matches.subcommand_name().unwrap_or_default());

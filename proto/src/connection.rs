@@ -40,6 +40,7 @@ pub struct Credentials {
 /// Connects on first use, and again after a break.
 #[derive(Clone)]
 pub struct Connection {
+    endpoint: Arc<Endpoint>,
     channel: Channel,
     bearer: Bearer,
 }
@@ -110,7 +111,12 @@ impl Connection {
         }
         let header = token.as_deref().map(authorization).transpose()?;
         let bearer = Bearer(header.map(|header| Arc::new(RwLock::new(header))));
-        Ok(Self { channel: endpoint.connect_lazy(), bearer })
+        Ok(Self { channel: endpoint.connect_lazy(), endpoint: endpoint.into(), bearer })
+    }
+
+    /// Over a socket of its own, which a load balancer may give to another coordinator.
+    pub fn another(&self) -> Self {
+        Self { channel: self.endpoint.connect_lazy(), ..self.clone() }
     }
 
     /// For the later calls of this connection and its clones, if it was made with a token.

@@ -1,8 +1,8 @@
 //! Conversions between messages and the model. Whatever comes off the wire is checked here.
 
 use bundlefarm_model::{
-    Address, Asset, AssetKey, AssetPath, Digest, Facts, InvalidValue, Lease, ManifestBundle,
-    ManifestFile, Reference, SourceFile,
+    Address, Asset, AssetKey, AssetPath, Digest, Facts, InvalidValue, Lease, Manifest,
+    ManifestBundle, ManifestFile, Reference, SourceFile,
 };
 
 use crate::v1;
@@ -22,7 +22,19 @@ pub fn required<T>(field: Option<T>, name: &'static str) -> Result<T, Malformed>
 }
 
 fn convert_all<A, B: TryFrom<A>>(items: Vec<A>) -> Result<Vec<B>, B::Error> {
-    items.into_iter().map(B::try_from).collect()
+    convert_each(items, B::try_from)
+}
+
+/// Not by `collect`, which would keep the message's far larger allocation.
+pub(crate) fn convert_each<A, B, E>(
+    items: Vec<A>,
+    convert: impl Fn(A) -> Result<B, E>,
+) -> Result<Vec<B>, E> {
+    let mut converted = Vec::with_capacity(items.len());
+    for item in items {
+        converted.push(convert(item)?);
+    }
+    Ok(converted)
 }
 
 fn path_if_any(text: &str) -> Result<Option<AssetPath>, InvalidValue> {
@@ -133,7 +145,7 @@ impl TryFrom<v1::Asset> for Asset {
             asset_type: asset.r#type.parse()?,
             key: asset.key.map(TryInto::try_into).transpose()?,
             ships: asset.ships,
-            files: asset.files.into_iter().map(file).collect::<Result<_, _>>()?,
+            files: convert_each(asset.files, file)?,
             references: convert_all(asset.references)?,
             facts: match asset.facts.as_str() {
                 "" => Facts::default(),
@@ -195,6 +207,20 @@ impl TryFrom<v1::File> for ManifestFile {
             size: content.size,
             md5: content.md5.as_slice().try_into()?,
             blake3: content.digest.as_slice().try_into()?,
+        })
+    }
+}
+
+impl TryFrom<v1::ListBundlesResponse> for Manifest {
+    type Error = Malformed;
+
+    fn try_from(
+        v1::ListBundlesResponse { bundles, other_files }: v1::ListBundlesResponse,
+    ) -> Result<Self, Malformed> {
+        Ok(Self {
+            format: Self::FORMAT,
+            bundles: convert_all(bundles)?,
+            other_files: convert_all(other_files)?,
         })
     }
 }

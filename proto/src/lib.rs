@@ -34,6 +34,7 @@ pub const FILE_DESCRIPTOR_SET: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "
 /// What a sender aims for when it spreads a list or a file over messages.
 pub const PAGE_BYTES: usize = 1 << 20;
 pub const DIGESTS_PER_PAGE: usize = PAGE_BYTES / 34;
+pub const MAX_DOWNLOADS_PER_CALL: usize = 1000;
 
 /// The largest message to or from a submitter. One asset's references must fit.
 pub const MAX_FARM_MESSAGE_BYTES: usize = 64 << 20;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bundlefarm_model::{Asset, Digest};
 use prost::Message;
 
+use crate::convert::convert_each;
 use crate::{Malformed, v1};
 
 /// Files and references in one segment, at which it ends early to keep its message small.
@@ -31,7 +32,7 @@ pub fn to_segment(assets: &[Asset]) -> Result<v1::Segment, serde_json::Error> {
 
 /// The assets that [`encode_segment`](crate::encode_segment) wrote. None if it is no segment.
 pub fn decode_segment(body: &[u8]) -> Result<Option<Vec<Asset>>, Malformed> {
-    let assets = |segment: v1::Segment| segment.assets.into_iter().map(Asset::try_from).collect();
+    let assets = |segment: v1::Segment| convert_each(segment.assets, Asset::try_from);
     v1::Segment::decode(body).ok().map(assets).transpose()
 }
 

@@ -58,7 +58,7 @@ pub(crate) fn write(
 }
 
 fn outline(worker: &Worker, project: ProjectId, pages: &[Digest]) -> Result<Outline, TaskError> {
-    let fetched = Handle::current().block_on(worker.session.parts(project, pages))?;
+    let fetched = Handle::current().block_on(worker.session.parts(project, pages, false))?;
     let fetched: HashMap<_, _> = fetched.iter().map(|page| (Digest::of(page), &page[..])).collect();
     let pages = pages.iter().map(|page| fetched.get(page).copied().ok_or(TaskError::NoPart(*page)));
     Ok(Outline::from_pages(pages.collect::<Result<Vec<_>, _>>()?.into_iter())?)

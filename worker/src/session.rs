@@ -183,11 +183,12 @@ impl Session {
         &self,
         project: ProjectId,
         digests: &[Digest],
+        with_needs: bool,
     ) -> Result<Vec<Vec<u8>>, Status> {
         let mut parts = Vec::new();
         for page in digests.chunks(PARTS_PER_CALL) {
             let digests = v1::Digests::new(page).digests;
-            let request = v1::GetPartsRequest { project_id: project.0, digests };
+            let request = v1::GetPartsRequest { project_id: project.0, digests, with_needs };
             let call =
                 |mut client: WorkClient, request| async move { client.get_parts(request).await };
             parts.extend(self.persist(&request, call).await?.parts);

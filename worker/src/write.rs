@@ -1,6 +1,5 @@
 //! Running a shard of actions in built-in formats.
 
-use std::io::{BufWriter, IntoInnerError};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -115,9 +114,8 @@ fn write_one(
     spec: &BundleSpec,
     feed: &mut Feed,
 ) -> Result<(v1::Output, Durable), TaskError> {
-    let mut bundle = BufWriter::new(tempfile::spooled_tempfile_in(IN_MEMORY_BYTES, scratch));
+    let mut bundle = tempfile::spooled_tempfile_in(IN_MEMORY_BYTES, scratch);
     let written = bundlefarm_formats::write_bundle(spec, feed, &mut bundle)?;
-    let mut bundle = bundle.into_inner().map_err(IntoInnerError::into_error)?;
     let stored = store_output(&worker.store, project, &mut bundle, &task.stored)?;
     let entries =
         spec.entries.iter().zip(written.stored_sizes).map(|(entry, stored_size)| v1::Entry {

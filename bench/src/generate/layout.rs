@@ -52,9 +52,10 @@ impl Builder {
     fn add(&mut self, name: &str, kind: Kind, uses: impl IntoIterator<Item = usize>) -> usize {
         let (extension, _, typical_size) = kind.traits();
         let path = format!("Assets/{name}.{extension}");
-        // Log-normal, as file sizes are: one in a hundred is over ten times the median.
+        // Log-normal, and as spread as real games' files of one kind: one in a hundred is over
+        // fifty times the median.
         let radius = (-2.0 * (1.0 - self.rng.random::<f64>()).ln()).sqrt();
-        let weight = typical_size * (1.1 * radius * (TAU * self.rng.random::<f64>()).cos()).exp();
+        let weight = typical_size * (1.7 * radius * (TAU * self.rng.random::<f64>()).cos()).exp();
         let uses = uses.into_iter().collect();
         self.items.push(Item { guid: guid_of(&path), path, kind, weight, uses });
         self.items.len() - 1

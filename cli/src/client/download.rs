@@ -1,25 +1,21 @@
 //! Filling an output folder with a build's bundles, `MD5SUMS` and `manifest.json`.
 
 use std::collections::HashSet;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use bundlefarm_model::{AssetPath, Digest, Manifest, ManifestFile};
-use bundlefarm_proto::v1;
+use bundlefarm_model::{AssetPath, Manifest, ManifestFile};
 use bundlefarm_release::durable::{digest_of_file, if_present};
 use bundlefarm_release::scratch::ScratchFolder;
-use futures::{StreamExt, TryStreamExt, stream};
-use tokio::task::{block_in_place, spawn_blocking};
-use tonic::Code;
+use rayon::prelude::*;
+use tokio::task::block_in_place;
 
+use super::fetch::Wanted;
 use super::{Client, links};
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::progress::Progress;
 
-const AT_ONCE: usize = 8;
 const SUMS: &str = "MD5SUMS";
-/// The first failure retires a damaged copy; the next call gets another, or waits for a rebuild.
-const TRIES: usize = 3;
 
 pub enum Fetched {
     All(Manifest),
@@ -43,32 +39,26 @@ impl Client {
         }
         let previous = Self::previous_manifest(folder)?;
         let staging = ScratchFolder::new(folder, ".partial-")?;
-        progress.transfer("downloading", manifest.files().map(|file| file.size).sum());
+        let files = Vec::from_iter(manifest.files());
+        let lacking = |file: &ManifestFile| {
+            Ok((!holds(&folder.join(file.file.as_str()), file)?).then(|| file.clone()))
+        };
+        let files = block_in_place(|| files.par_iter().map(lacking).collect::<Result<Vec<_>>>())?;
+        let files = Vec::from_iter(files.into_iter().flatten());
+        progress.transfer("downloading", files.iter().map(|file| file.size).sum());
 
-        let mut moves = Vec::new();
-        let mut fetches = stream::iter(manifest.files().enumerate())
-            .map(|(number, file)| {
-                let from = staging.path().join(number.to_string());
-                let to = folder.join(file.file.as_str());
-                async move {
-                    if holds(to.clone(), &file).await? {
-                        return Ok((file, true, None));
-                    }
-                    let whole = self.fetch(project, file.blake3, &from, progress).await?;
-                    Ok::<_, Failure>((file, whole, Some((from, to))))
-                }
-            })
-            .buffer_unordered(AT_ONCE);
-        while let Some((file, whole, staged)) = fetches.try_next().await? {
-            if !whole {
-                let bundle = manifest.bundles.iter().find(|bundle| bundle.file == file.file);
-                return Ok(Fetched::Lost(
-                    bundle.map_or(file.file.to_string(), |it| it.name.to_string()),
-                ));
-            }
-            moves.extend(staged);
+        let wanted = Vec::from_iter(files.iter().enumerate().map(|(number, file)| Wanted {
+            digest: file.blake3,
+            size: file.size,
+            file: staging.path().join(number.to_string()),
+        }));
+        if let Some(lost) = self.fetch_all(project, &wanted, progress).await? {
+            let file = &files[lost].file;
+            let bundle = manifest.bundles.iter().find(|bundle| bundle.file == *file);
+            return Ok(Fetched::Lost(bundle.map_or(file.to_string(), |it| it.name.to_string())));
         }
-        drop(fetches);
+        let places = files.iter().map(|file| folder.join(file.file.as_str()));
+        let moves = wanted.into_iter().map(|staged| staged.file).zip(places).collect();
         block_in_place(|| install(folder, staging.path(), moves, &manifest, previous))?;
         Ok(Fetched::All(manifest))
     }
@@ -85,58 +75,6 @@ impl Client {
             }),
         }
     }
-
-    /// False if the farm has lost the bundle.
-    pub async fn fetch(
-        &self,
-        project: &str,
-        digest: Digest,
-        file: &Path,
-        progress: &Progress,
-    ) -> Result<bool> {
-        self.patiently(|| self.fetch_any_copy(project, digest, file, progress)).await
-    }
-
-    async fn fetch_any_copy(
-        &self,
-        project: &str,
-        digest: Digest,
-        file: &Path,
-        progress: &Progress,
-    ) -> Result<bool> {
-        for _ in 0..TRIES {
-            let request =
-                v1::DownloadRequest { project: project.to_owned(), digest: digest.0.into() };
-            let (mut content, mut hasher) = (fs_err::File::create(file)?, blake3::Hasher::new());
-            let mut pieces = stream::once(async {
-                self.rpc().download(request).await.map(|answer| answer.into_inner())
-            })
-            .try_flatten()
-            .boxed();
-            let ended = loop {
-                match pieces.try_next().await {
-                    Ok(Some(piece)) => {
-                        hasher.update(&piece.data);
-                        content.write_all(&piece.data)?;
-                        progress.transferred(piece.data.len());
-                    }
-                    ended => break ended,
-                }
-            };
-            match ended {
-                Err(status) if status.code() == Code::DataLoss => {}
-                Err(status) => return Err(status.into()),
-                Ok(_) if Digest::from(hasher.finalize()) == digest => return Ok(true),
-                Ok(_) => {
-                    return Err(Failure::new(
-                        Exit::Unreachable,
-                        format_args!("the bundle {digest} was damaged on its way here"),
-                    ));
-                }
-            }
-        }
-        Ok(false)
-    }
 }
 
 /// An engine's own `manifest.json` or `MD5SUMS` is kept under another name.
@@ -152,11 +90,9 @@ fn make_way(manifest: &mut Manifest) -> Result<()> {
     Ok(())
 }
 
-async fn holds(file: PathBuf, wanted: &ManifestFile) -> Result<bool> {
-    if !file.metadata().is_ok_and(|found| found.is_file() && found.len() == wanted.size) {
-        return Ok(false);
-    }
-    Ok(spawn_blocking(move || digest_of_file(&file)).await?? == wanted.blake3)
+fn holds(file: &Path, wanted: &ManifestFile) -> Result<bool> {
+    let has_size = file.metadata().is_ok_and(|found| found.is_file() && found.len() == wanted.size);
+    Ok(has_size && digest_of_file(file)? == wanted.blake3)
 }
 
 /// Removes only what the previous manifest listed, and writes the new manifest last.

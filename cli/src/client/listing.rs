@@ -13,18 +13,14 @@ impl Client {
 
     /// Of a build whose bundles are all built.
     pub async fn manifest(&self, id: BuildId) -> Result<Manifest> {
-        let v1::ListBundlesResponse { bundles, other_files } = self.listing(id, true).await?;
-        Ok(Manifest {
-            format: Manifest::FORMAT,
-            bundles: bundles.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
-            other_files: other_files
-                .into_iter()
-                .map(TryInto::try_into)
-                .collect::<Result<_, _>>()?,
-        })
+        Ok(self.listing(id, true).await?.try_into()?)
     }
 
-    async fn listing(&self, id: BuildId, with_contents: bool) -> Result<v1::ListBundlesResponse> {
+    pub async fn listing(
+        &self,
+        id: BuildId,
+        with_contents: bool,
+    ) -> Result<v1::ListBundlesResponse> {
         self.patiently(|| self.read_pages(id, with_contents)).await
     }
 

@@ -4,13 +4,16 @@ mod answers;
 mod builders;
 mod download;
 pub mod engine_output;
+mod fetch;
 mod hash_step;
 mod import;
+mod inventory;
 mod links;
 mod listing;
 mod reports;
 mod submit;
 mod token;
+mod transfers;
 mod upload;
 
 use std::sync::atomic::{AtomicBool, Ordering};

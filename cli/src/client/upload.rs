@@ -7,6 +7,7 @@ use std::sync::Arc;
 use bundlefarm_model::{Digest, SourceFile};
 use bundlefarm_proto::{PAGE_BYTES, v1};
 use bundlefarm_scan::Scan;
+use futures::future::join_all;
 use serde::Serialize;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -14,6 +15,7 @@ use tonic::Code;
 
 use super::Client;
 use super::submit::out_of_turn;
+use super::transfers::Runs;
 use crate::failure::{Failure, Result};
 use crate::progress::Progress;
 
@@ -42,21 +44,37 @@ impl Client {
             Uploaded { files: files.len(), bytes: files.iter().map(|file| file.size).sum() };
         progress.transfer("uploading", uploaded.bytes);
 
-        let (sender, requests) = mpsc::channel(4);
-        let reader = Reader { project, scan: scan.clone(), sender, progress: progress.clone() };
-        let reading = tokio::task::spawn_blocking({
-            let files = files.clone();
-            move || reader.send_all(&files)
-        });
-        let answer = self.rpc().upload_sources(ReceiverStream::new(requests)).await;
-        reading.await??;
-        match answer {
-            Err(status) if status.code() == Code::Aborted => {
-                let culprit = files.iter().find(|file| file.digest.as_bytes() == status.details());
-                Err(culprit.map_or_else(|| status.into(), changed))
+        let connections = self.transfer_connections()?;
+        let sizes = Vec::from_iter(files.iter().map(|file| file.size));
+        let runs = Arc::new(Runs::new(&sizes, connections.len(), usize::MAX));
+        let streams = connections.iter().take(runs.count()).map(async |connection| {
+            let (sender, requests) = mpsc::channel(1);
+            let reader = Reader {
+                project: project.clone(),
+                scan: scan.clone(),
+                sender,
+                progress: progress.clone(),
+            };
+            let reading = tokio::task::spawn_blocking({
+                let (files, runs) = (files.clone(), runs.clone());
+                move || {
+                    reader.send_all(std::iter::from_fn(|| runs.take()).flat_map(|run| &files[run]))
+                }
+            });
+            let answer = connection.farm().upload_sources(ReceiverStream::new(requests)).await;
+            runs.drop_the_rest();
+            reading.await??;
+            match answer {
+                Err(status) if status.code() == Code::Aborted => {
+                    let culprit =
+                        files.iter().find(|file| file.digest.as_bytes() == status.details());
+                    Err(culprit.map_or_else(|| status.into(), changed))
+                }
+                answer => Ok(answer.map(drop)?),
             }
-            answer => Ok(answer.map(|_| uploaded)?),
-        }
+        });
+        // All end, so that what they have sent is kept for the next try.
+        join_all(streams).await.into_iter().collect::<Result<()>>().map(|()| uploaded)
     }
 }
 
@@ -99,10 +117,14 @@ struct Reader {
 
 impl Reader {
     /// Ends early, and well, if the farm stops listening: its answer says why.
-    fn send_all(self, files: &[SourceFile]) -> Result<()> {
+    fn send_all<'a>(self, files: impl Iterator<Item = &'a SourceFile>) -> Result<()> {
         let (mut pieces, mut bytes) = (Vec::new(), 0);
         for file in files {
-            let content = fs_err::File::open(self.scan.locate(&file.path))?;
+            let content = fs_err::File::open(self.scan.locate(&file.path)).map_err(|error| {
+                let hint = "the farm lacks this file, so the checkout must hold it";
+                let is_absent = error.kind() == ErrorKind::NotFound;
+                Failure::from(error).hints(is_absent.then_some(hint))
+            })?;
             for piece in pieces_of(content, &file.digest.0, file.size) {
                 let piece = piece?.ok_or_else(|| changed(file))?;
                 bytes += piece.data.len() + PIECE_OVERHEAD;

@@ -76,15 +76,13 @@ struct Queued {
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        let mut projects = self.open_projects()?;
+        let (mut projects, changelists) = self.open_projects(global).await?;
         let are_several = projects.len() > 1;
         let targets = projects.iter().map(|project| self.target(project, are_several));
         let mut targets = targets.collect::<Result<Vec<_>>>()?;
-        let mut changelists = Vec::new();
         for project in &mut projects {
             let reports = targets.iter().flat_map(|target| target.gates.files());
             self.out.iter().chain(reports).for_each(|path| project.leave_out(path));
-            changelists.push(self.changelist.load(project, global.farm.connect()).await?);
         }
 
         let progress = Progress::new();
@@ -118,14 +116,23 @@ impl Args {
         Ok(if self.detach { Exit::Done } else { exit })
     }
 
-    fn open_projects(&self) -> Result<Vec<Project>> {
+    /// One for each platform.
+    async fn open_projects(
+        &self,
+        global: &Global,
+    ) -> Result<(Vec<Project>, Vec<Option<Changelist>>)> {
+        let platforms = self.project.for_each_platform()?;
+        let changes = self.changelist.load(&platforms[0], global.farm.connect()).await?;
         let open = |args: &ProjectArgs| {
-            let mut project = Project::open(args)?;
+            let (mut project, changelist) = match &changes {
+                Some(changes) => changes.open(args)?,
+                None => (Project::open(args)?, None),
+            };
             project.locked = self.locked;
             project.fingerprint = self.fingerprint.clone();
-            Ok(project)
+            Ok((project, changelist))
         };
-        self.project.for_each_platform()?.iter().map(open).collect()
+        platforms.iter().map(open).collect()
     }
 
     fn target(&self, project: &Project, is_one_of_several: bool) -> Result<Target> {
@@ -195,15 +202,15 @@ impl Args {
             } else {
                 client.wait(id, progress).await?
             };
-            let bundles = client.bundles(id, false).await?;
+            let listing = client.listing(id, target.out.is_some()).await?;
             let report = BuildReport {
                 uploaded: Some(uploaded),
                 hash_step: hash_step.clone(),
-                ..BuildReport::new(&build, &bundles)?
+                ..BuildReport::new(&build, &listing.bundles)?
             };
             let lost = match &target.out {
                 Some(out) if report.build.state == BuildState::Succeeded => {
-                    let manifest = client.manifest(id).await?;
+                    let manifest = listing.try_into()?;
                     match client.download(&build.project, manifest, out, progress).await? {
                         Fetched::All(_) => return Ok(report),
                         Fetched::Lost(bundle) => format!("the store has lost the bundle {bundle}"),
@@ -266,6 +273,15 @@ impl Target {
         let (id, uploaded) = client.submit(submission, self.options.clone(), progress).await?;
         self.queued = Some(id);
         self.gates.set_budget(client, id, None).await?;
+        if let Some(inventory) = &submission.scan.inventory {
+            match client.keep_inventory(id, inventory).await {
+                // The build can do without, and waiting for it brings a local farm back.
+                Err(failure) if failure.exit == Exit::Unreachable => progress.remark(format_args!(
+                    "warning: no partial checkout can start from build {id}: {failure}"
+                )),
+                kept => kept?,
+            }
+        }
         Ok(Queued { id, uploaded, hash_step: None })
     }
 }

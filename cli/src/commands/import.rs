@@ -63,7 +63,7 @@ impl Args {
         let keys = self.decryption.keys()?;
         if let Some(list) = &self.list {
             let base = list.parent().unwrap_or(Path::new(""));
-            let builds = project::read(list, |text| PastBuild::of_list(text, base))?;
+            let builds = project::read_piped(list, |text| PastBuild::of_list(text, base))?;
             return self.import_many(builds, &keys, global).await;
         }
         match &self.dirs[..] {

@@ -89,8 +89,9 @@ impl Args {
     fn update_lock(&self, project: &Project, planned: &mut Planned) -> Result<()> {
         let before = planned.rules.lock.chunks.len();
         if let Some(table) = &self.seed {
-            let seeded =
-                project::read(table, |csv| seed_lock(csv, &planned.rules.lock, &planned.plan))?;
+            let seeded = project::read_piped(table, |csv| {
+                seed_lock(csv, &planned.rules.lock, &planned.plan)
+            })?;
             for name in &seeded.unmatched {
                 let table = table.display();
                 output::remark(format_args!(

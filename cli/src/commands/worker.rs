@@ -99,7 +99,7 @@ async fn end_when_outdated(builders: Builders, session: CancellationToken) {
 }
 
 fn builders(file: Option<&Path>) -> Result<Builders> {
-    let config = file.map(|file| crate::project::read(file, Config::parse)).transpose()?;
+    let config = file.map(|file| crate::project::read_piped(file, Config::parse)).transpose()?;
     let configured = config.unwrap_or_default().builders;
     let idle = configured.iter().find(|(_, builder)| builder.command.is_empty());
     if let Some((file, (name, _))) = file.zip(idle) {

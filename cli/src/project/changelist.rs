@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bundlefarm_model::{Asset, AssetPath, BuildId, ConfigError, FileRole, Graph};
+use bundlefarm_model::{Asset, AssetPath, BuildId, Config, ConfigError, FileRole, Graph};
 use bundlefarm_plan::fold;
-use bundlefarm_scan::KnownFiles;
+use bundlefarm_scan::{Inventory, KnownFiles};
 
 use crate::client::Client;
 use crate::failure::{Failure, Result};
 use crate::output;
-use crate::project::{Project, read};
+use crate::project::{Project, ProjectArgs, read_piped};
 
 #[derive(Debug, clap::Args)]
 pub struct ChangelistArgs {
@@ -27,39 +27,100 @@ pub struct Changelist {
     from: BuildId,
     file: PathBuf,
     listed: HashSet<String>,
-    base: Vec<Asset>,
+    base: Arc<[Asset]>,
+}
+
+/// How many of a build's files are looked for, to tell a whole checkout from one of the changes.
+const SAMPLE: usize = 64;
+
+/// An earlier build, and what has changed since.
+pub struct Changes {
+    from: BuildId,
+    file: PathBuf,
+    entries: Vec<Entry>,
+    owner: String,
+    base: Arc<[Asset]>,
+    /// Set if the checkout holds only the changes.
+    absent: Option<Arc<Inventory>>,
 }
 
 impl ChangelistArgs {
     pub async fn load(
         &self,
-        project: &mut Project,
+        project: &ProjectArgs,
         connect: impl Future<Output = Result<Client>>,
-    ) -> Result<Option<Changelist>> {
+    ) -> Result<Option<Changes>> {
         let Some((from, file)) = self.from.zip(self.changes.clone()) else { return Ok(None) };
-        let entries = read(&file, |text| parse(text, &project.root))?;
+        let root = project.root()?;
+        let entries = read_piped(&file, |text| parse(text, &root))?;
         let client = connect.await?;
         let owner = client.build(from).await?.project;
+        let base = client.assets_of(from).await?.into();
+        let mut changes = Changes { from, file, entries, owner, base, absent: None };
+        let changed = changes.entries.iter().map(|entry| entry.path.clone()).collect();
+        let inventory =
+            Inventory::read(&client.inventory(from).await?).map(|it| it.without(changed));
+        let lacks_config = project.config.is_none()
+            && inventory.as_ref().is_some_and(|it| it.text(Config::FILE_NAME).is_some())
+            && !root.join(Config::FILE_NAME).exists();
+        if lacks_config || changes.are_most_absent(&root) {
+            changes.absent = Some(inventory.ok_or_else(|| {
+                Failure::bad_input(format_args!("{} lacks most of the files of build {from}, and that build cannot stand in for them", root.display()))
+                    .hint("that takes a Unity project or a plain folder, and a build by this version of bundlefarm")
+            })?.into());
+        }
+        Ok(Some(changes))
+    }
+}
+
+impl Changes {
+    fn are_most_absent(&self, root: &Path) -> bool {
+        let listed = self.changelist();
+        let files = self.base.iter().flat_map(|asset| &asset.files);
+        let unlisted = Vec::from_iter(
+            files.filter(|it| it.role != FileRole::Payload && !listed.lists(&it.path)),
+        );
+        let sample = unlisted.iter().step_by(unlisted.len() / SAMPLE + 1);
+        2 * sample.clone().filter(|it| !root.join(it.path.as_str()).exists()).count()
+            > sample.count()
+    }
+
+    fn changelist(&self) -> Changelist {
+        let listed = self.entries.iter().map(|entry| fold(entry.path.as_str())).collect();
+        Changelist { from: self.from, file: self.file.clone(), listed, base: self.base.clone() }
+    }
+
+    /// With what its scan must be checked against, unless every file is to be hashed.
+    pub fn open(&self, args: &ProjectArgs) -> Result<(Project, Option<Changelist>)> {
+        let (Self { from, owner, .. }, file) = (self, self.file.display());
+        let mut project = Project::open_partial(args, self.absent.clone())?;
         if owner != project.name.as_str() {
             let name = &project.name;
             return Err(Failure::bad_input(format_args!(
                 "build {from} is of {owner:?}, not {name:?}"
             )));
         }
-        let base = client.assets_of(from).await?;
-        project.leave_out(&file);
-        if let Some(stray) = first_stray(&entries, &project.root, &base) {
-            let file = file.display();
+        project.leave_out(&self.file);
+        let is_missing =
+            |entry: &&Entry| !entry.is_removed && !project.root.join(entry.path.as_str()).is_file();
+        if let Some(Entry { path, .. }) =
+            self.entries.iter().find(is_missing).filter(|_| self.absent.is_some())
+        {
+            return Err(Failure::bad_input(format_args!(
+                "{file} lists {path}, which is no file in this partial checkout"
+            ))
+            .hint("check it out, or if it was removed, put D and a tab before it"));
+        }
+        if let Some(stray) = first_stray(&self.entries, &project.root, &self.base) {
             output::remark(format_args!(
                 "warning: {file} lists {stray}, which is neither in the project nor in build {from}, \
                  so every file is hashed; paths start in the project"
             ));
-            return Ok(None);
+            return Ok((project, None));
         }
-        let listed = entries.iter().map(|entry| fold(entry.path.as_str())).collect();
-        let changelist = Changelist { from, file, listed, base };
-        project.trust(changelist.unchanged());
-        Ok(Some(changelist))
+        let changelist = self.changelist();
+        project.options.unchanged = changelist.unchanged();
+        Ok((project, Some(changelist)))
     }
 }
 

@@ -3,23 +3,22 @@
 mod apps;
 pub mod changelist;
 mod own_files;
+mod text;
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bundlefarm_model::{
-    Config, ConfigError, Engine, Glob, Graph, Lock, Plan, Platform, ProjectName, Rules,
+    AssetPath, Config, Engine, Glob, Graph, Lock, Plan, Platform, ProjectName, Rules,
 };
-use bundlefarm_scan::{Scan, ScanOptions};
+use bundlefarm_scan::{Inventory, Scan, ScanError, ScanOptions};
 
 use crate::failure::{Exit, Failure, Result};
 use crate::home::Home;
 use crate::output;
 use crate::project::own_files::OwnFiles;
-
-/// For the configuration, the lock, a list file or a table of chunk ids.
-const MAX_TEXT_BYTES: u64 = 64 << 20;
+pub use crate::project::text::{read, read_piped};
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct ProjectArgs<Target: clap::Args = OnePlatform> {
@@ -76,6 +75,19 @@ impl ProjectArgs<Platforms> {
 }
 
 impl ProjectArgs {
+    fn root(&self) -> Result<PathBuf> {
+        let shown = self.project.display();
+        let root = std::fs::canonicalize(&self.project).map_err(|cause| {
+            Failure::bad_input(format_args!("cannot open the project folder {shown}: {cause}"))
+        })?;
+        match root.is_dir() {
+            true => Ok(root),
+            false => {
+                Err(Failure::bad_input(format_args!("the project {shown} is a file, not a folder")))
+            }
+        }
+    }
+
     pub fn without_cook(self) -> Self {
         let target = OnePlatform { platform: self.platform() };
         Self { target, cooked: None, chunk_lists: None, ..self }
@@ -97,6 +109,7 @@ pub struct Project {
     /// Makes a scan fail if the lock lacks an automatic chunk id.
     pub locked: bool,
     pub fingerprint: Option<String>,
+    engine: Engine,
     config: Config,
     config_folder: PathBuf,
     lock: Lock,
@@ -108,25 +121,26 @@ pub struct Project {
 impl Project {
     /// Quick: reads only the configuration, its list files and the lock.
     pub fn open(args: &ProjectArgs) -> Result<Self> {
-        let shown = args.project.display();
-        let root = std::fs::canonicalize(&args.project).map_err(|cause| {
-            Failure::bad_input(format_args!("cannot open the project folder {shown}: {cause}"))
-        })?;
-        if !root.is_dir() {
-            return Err(Failure::bad_input(format_args!(
-                "the project {shown} is a file, not a folder"
-            )));
-        }
+        Self::open_partial(args, None)
+    }
+
+    /// `absent` stands in for the files that the checkout lacks.
+    fn open_partial(args: &ProjectArgs, absent: Option<Arc<Inventory>>) -> Result<Self> {
+        let root = args.root()?;
         bundlefarm_scan::wait_for_git(&root)?;
-        let mut own_files = OwnFiles::default();
+        let mut own_files = OwnFiles::new(absent.clone());
         let file = args.config.clone().unwrap_or_else(|| args.project.join(Config::FILE_NAME));
-        let config_file = Some(own_files.watch(file))
-            .filter(|file| args.config.is_some() || file.symlink_metadata().is_ok());
-        let config = config_file
-            .as_deref()
-            .map(|file| read(file, Config::parse))
-            .transpose()?
-            .unwrap_or_default();
+        let config = match args.config {
+            Some(_) => Some(own_files.read(Config::FILE_NAME, &file, Config::parse)?),
+            None => own_files.read_if_present(Config::FILE_NAME, &file, Config::parse)?,
+        };
+        // It decides which files a scan looks at.
+        if own_files.differs_from_inventory(Config::FILE_NAME) {
+            return Err(ScanError::NeedsWholeCheckout(Config::FILE_NAME.parse()?).into());
+        }
+        let (config_file, config) = (config.is_some().then_some(file), config.unwrap_or_default());
+        let engine = absent.as_ref().map(|it| it.engine).or(config.engine);
+        let engine = engine.unwrap_or_else(|| bundlefarm_scan::detect_engine(&root));
         let name = match &config.name {
             Some(name) => name.clone(),
             None => {
@@ -135,9 +149,10 @@ impl Project {
         };
         let (home, platform) = (Home::find()?, args.platform());
         config.check_platform(&platform)?;
-        let lock_file = own_files.watch(args.project.join(Lock::FILE_NAME));
-        let lock = lock_file.symlink_metadata().is_ok().then(|| read(&lock_file, Lock::parse));
-        let lock = lock.transpose()?.unwrap_or_default();
+        let lock_file = args.project.join(Lock::FILE_NAME);
+        let lock = own_files
+            .read_if_present(Lock::FILE_NAME, &lock_file, Lock::parse)?
+            .unwrap_or_default();
 
         let config_folder =
             config_file.as_deref().and_then(Path::parent).unwrap_or(&root).to_owned();
@@ -145,19 +160,20 @@ impl Project {
         let (mut lists, mut exclude) = (BTreeMap::new(), vec![home.path().to_owned()]);
         for list in config.for_platform(&platform).groups.into_iter().filter_map(|group| group.list)
         {
-            let file = own_files.watch(beside_config(&list));
-            lists.insert(list, read(&file, Glob::parse_list)?);
+            let file = beside_config(&list);
+            let name =
+                AssetPath::resolve("", &list).map_or_else(|| list.clone(), |it| it.to_string());
+            lists.insert(list, own_files.read(&name, &file, Glob::parse_list)?);
             // An engine would import a list among its assets, so only a plain folder's is left out.
-            if config.engine.unwrap_or_else(|| bundlefarm_scan::detect_engine(&root))
-                == Engine::Files
-            {
+            if engine == Engine::Files {
                 exclude.push(file);
             }
         }
         exclude.extend(config.release.key_files().map(beside_config));
         exclude.extend(config_file);
         let options = ScanOptions {
-            engine: config.engine,
+            engine: Some(engine),
+            absent,
             export_preset: config.for_platform(&platform).export_preset,
             cache_file: Some(home.scan_cache(&root, &platform)),
             platform,
@@ -172,6 +188,7 @@ impl Project {
             root,
             locked: false,
             fingerprint: None,
+            engine,
             config,
             config_folder,
             lock,
@@ -209,19 +226,13 @@ impl Project {
         Ok(text.unwrap_or_default())
     }
 
-    pub fn trust(&mut self, unchanged: std::sync::Arc<bundlefarm_scan::KnownFiles>) {
-        self.options.unchanged = unchanged;
-    }
-
     pub fn scan(&self) -> Result<(Scan, Rules)> {
         self.with_rules(bundlefarm_scan::scan(&self.root, &self.options)?)
     }
 
     /// Also takes in the files that builders need and that are no assets.
     fn scan_with_builder_files(&self) -> Result<(Scan, Rules)> {
-        let engine =
-            self.config.engine.unwrap_or_else(|| bundlefarm_scan::detect_engine(&self.root));
-        let Some(files) = bundlefarm_plan::BuilderFiles::of(&self.config, engine)? else {
+        let Some(files) = bundlefarm_plan::BuilderFiles::of(&self.config, self.engine)? else {
             return self.scan();
         };
         let (may_reach, wants) =
@@ -253,8 +264,9 @@ impl Project {
     }
 
     pub fn scan_for_build(&mut self) -> Result<(Scan, Rules)> {
-        self.options.skip_details = true;
-        let (scan, rules) = self.scan_with_builder_files()?;
+        (self.options.skip_details, self.options.makes_inventory) = (true, true);
+        let (mut scan, rules) = self.scan_with_builder_files()?;
+        scan.inventory.iter_mut().for_each(|inventory| self.own_files.note_in(inventory));
         Ok((scan, Rules { fingerprint: self.fingerprint.clone(), ..rules }))
     }
 
@@ -336,29 +348,4 @@ fn require_locked(plan: &Plan) -> Result<()> {
         Lock::FILE_NAME
     );
     Err(Failure::new(Exit::Failed, message).hint("run `bundlefarm plan --lock`"))
-}
-
-/// Reads a text file that people edit. Every error names the file.
-pub fn read<T>(file: &Path, parse: impl FnOnce(&str) -> Result<T, ConfigError>) -> Result<T> {
-    let wrong = |problem: &dyn std::fmt::Display| {
-        Failure::bad_input(format_args!("{}{problem}", file.display()))
-    };
-    // Opening a pipe waits for a writer, which a configuration or a lock file never has.
-    let is_ours = file.extension().is_some_and(|it| it == "toml" || it == "lock");
-    if is_ours && file.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir()) {
-        return Err(wrong(&" is a pipe, socket or device, not a file"));
-    }
-    let mut bytes = Vec::new();
-    if fs_err::File::open(file)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64
-        > MAX_TEXT_BYTES
-    {
-        return Err(wrong(&format_args!(" is larger than {}", output::bytes(MAX_TEXT_BYTES))));
-    }
-    // A byte-order mark selects UTF-16, which PowerShell and Excel write.
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed || text.contains('\0') {
-        return Err(wrong(&" is not UTF-8 text").hint("save it as UTF-8"));
-    }
-    parse(&text.replace("\r\n", "\n").replace('\r', "\n"))
-        .map_err(|error| wrong(&format_args!(", {error}")))
 }

@@ -6,7 +6,7 @@ use bundlefarm_release::publish::{Audience, Draft};
 use bundlefarm_release::{AppVersion, Notes, Share};
 
 use crate::failure::{Failure, Result};
-use crate::project::read;
+use crate::project::read_piped;
 
 #[derive(Debug, clap::Args)]
 pub struct TermsArgs {
@@ -40,7 +40,7 @@ pub struct Terms {
 impl TermsArgs {
     pub fn read(self) -> Result<Terms> {
         let notes = match &self.notes_file {
-            Some(file) => notes(&read(file, |text| Ok(text.to_owned()))?)
+            Some(file) => notes(&read_piped(file, |text| Ok(text.to_owned()))?)
                 .map_err(|failure| failure.about(file.display()))?,
             None => notes(&self.notes.unwrap_or_default().replace("\r\n", "\n"))?,
         };

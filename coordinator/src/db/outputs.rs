@@ -1,8 +1,10 @@
 //! Where built bundles lie, and which are lost. Whoever changes that holds the project's queue lock.
 
+use std::collections::HashMap;
+
 use bundlefarm_model::{BuildId, Digest, ProjectId};
 
-use super::{Connection, Pool, Stored, sql};
+use super::{Connection, Pool, Stored, bytea, sql};
 use crate::domain::error::{FarmError, Result};
 use crate::domain::ids::RunId;
 use crate::domain::outputs::{Availability, OutputCopy};
@@ -11,16 +13,19 @@ fn copy((object, size): (String, Stored<u64>), digest: Digest) -> OutputCopy {
     OutputCopy { object, size: size.0, digest }
 }
 
-pub async fn find_copy(
+/// One of each content that has any.
+pub async fn find_copies(
     pool: &Pool,
     project: ProjectId,
-    digest: Digest,
-) -> Result<Option<OutputCopy>> {
+    digests: &[Digest],
+) -> Result<HashMap<Digest, OutputCopy>> {
     let stored = sqlx::query_as(sql!(
-        "SELECT object, size FROM outputs WHERE project_id = $1 AND digest = $2 AND object IS NOT NULL LIMIT 1"
+        "SELECT wanted, o.* FROM unnest($2::bytea[]) AS wanted, LATERAL (
+             SELECT object, size FROM outputs WHERE project_id = $1 AND digest = wanted AND object IS NOT NULL LIMIT 1) o"
     ));
-    let stored = stored.bind(project.0).bind(digest.0).fetch_optional(pool).await?;
-    Ok(stored.map(|row| copy(row, digest)))
+    let stored = stored.bind(project.0).bind(bytea(digests)).fetch_all(pool).await?;
+    let found = |(Stored(digest), object, size)| (digest, copy((object, size), digest));
+    Ok(stored.into_iter().map(found).collect())
 }
 
 /// Those that were found missing or damaged.

@@ -22,7 +22,7 @@ macro_rules! sql {
     ($text:expr $(,)?) => {{
         const STATEMENT: $crate::db::Statement = $crate::db::statement::Statement($text);
         #[cfg(test)]
-        inventory::submit!($crate::db::statement::Registered(STATEMENT, file!(), line!()));
+        ::inventory::submit!($crate::db::statement::Registered(STATEMENT, file!(), line!()));
         STATEMENT
     }};
 }

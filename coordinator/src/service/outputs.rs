@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use bundlefarm_model::{BuildId, Digest, ProjectId, ProjectName};
+use bundlefarm_proto::MAX_DOWNLOADS_PER_CALL;
 use bundlefarm_store::Location;
 use bytes::Bytes;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Farm;
 use crate::db::signals::Signal;
@@ -13,6 +14,8 @@ use crate::db::{self, Lock};
 use crate::domain::error::{FarmError, Result};
 use crate::domain::outputs::{Availability, OutputCopy};
 
+/// A store takes a while to answer, however small the object.
+const READS_AHEAD: usize = 4;
 const REBUILD_POLL: Duration = Duration::from_millis(50);
 
 /// Gives `send` the content, piece by piece. A copy that fails is rebuilt for the next call.
@@ -40,10 +43,48 @@ pub async fn download<Sent: Future<Output = Result<()>>>(
     }
 }
 
+/// Gives `send` each content's position and pieces, in order. It passes over one that is lost.
+pub async fn download_many<Sent: Future<Output = Result<()>>>(
+    farm: &Farm,
+    project: &ProjectName,
+    digests: &[Digest],
+    mut send: impl FnMut(usize, Bytes) -> Sent,
+) -> Result<()> {
+    if digests.len() > MAX_DOWNLOADS_PER_CALL {
+        return Err(FarmError::Protocol("too many downloads in one call"));
+    }
+    let Some(project) = db::projects::find_project(&farm.pool, project).await? else {
+        return Ok(());
+    };
+    let copies = db::outputs::find_copies(&farm.pool, project, digests).await?;
+    let found = digests
+        .iter()
+        .enumerate()
+        .filter_map(|(position, digest)| Some((position, copies.get(digest)?)));
+    let begun = found.map(|(position, copy)| {
+        let content = farm.store.read(location(copy)).into_future();
+        async move { (position, content.await) }
+    });
+    let mut begun = stream::iter(Vec::from_iter(begun)).buffered(READS_AHEAD);
+    while let Some((position, (mut piece, mut rest))) = begun.next().await {
+        loop {
+            match piece {
+                Some(Ok(data)) => send(position, data).await?,
+                Some(Err(error)) if error.lost_object().is_none() => return Err(error.into()),
+                _ => break,
+            }
+            piece = rest.next().await;
+        }
+    }
+    Ok(())
+}
+
 /// A stored copy of the content. If none is left, has it rebuilt and waits for that.
 async fn locate(farm: &Farm, project: ProjectId, digest: Digest) -> Result<OutputCopy> {
     // Nearly always there is one, and this takes a tenth as long to plan.
-    if let Some(copy) = db::outputs::find_copy(&farm.pool, project, digest).await? {
+    if let Some(copy) =
+        db::outputs::find_copies(&farm.pool, project, &[digest]).await?.remove(&digest)
+    {
         return Ok(copy);
     }
     if let Some(copy) = look_again(farm, project, digest).await? {

@@ -10,6 +10,8 @@ use crate::domain::builds::Build;
 use crate::domain::error::{FarmError, Result};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+/// The upkeep that follows a build waits this long, while its submitter reads the result.
+pub(super) const SUBMITTERS_TURN: Duration = Duration::from_millis(300);
 
 /// Gives `report` the build time and again, until nothing in it is left to do.
 pub async fn watch<Sent: Future<Output = Result<()>>>(

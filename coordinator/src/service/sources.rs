@@ -12,8 +12,8 @@ use crate::domain::error::{FarmError, Result};
 use crate::domain::quotas::Allowance;
 use crate::domain::sources::{PackMember, Piece, SourceLocation};
 
-/// Packs on their way to the store while the next one fills.
-const PACKS_IN_FLIGHT: usize = 3;
+/// Packs on their way to the store while the next one fills. A client sends several streams.
+const PACKS_IN_FLIGHT: usize = 1;
 
 /// Those of `wanted` that the farm lacks, in order. The others are pinned against collection.
 pub async fn missing(farm: &Farm, project: ProjectId, wanted: &[Digest]) -> Result<Vec<Digest>> {

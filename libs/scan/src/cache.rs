@@ -63,6 +63,9 @@ impl From<FileStatus> for Stamp {
 }
 
 impl Stamp {
+    /// Of a file that is known only from an inventory.
+    pub const ABSENT: Self = Self { size: u64::MAX, modified: 0, changed: Time(0), inode: 0 };
+
     /// `metadata` is that of `path`.
     pub fn of<P: AsRef<Path>>(metadata: &Metadata, path: impl FnOnce() -> P) -> io::Result<Self> {
         FileStatus::of(metadata, path).map(Self::from)

@@ -7,6 +7,8 @@ use bundlefarm_model::{AssetPath, DuplicatePath, Engine, Hint, InvalidValue};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScanError {
+    #[error("a change to {0} cannot be scanned without the rest of the project")]
+    NeedsWholeCheckout(AssetPath),
     #[error("cannot open the project folder {}: {cause}", root.display())]
     NoProject { root: PathBuf, cause: io::Error },
     #[error("{} is not a {engine} project: it has no {missing}", root.display())]
@@ -48,6 +50,7 @@ pub enum ScanError {
 impl Hint for ScanError {
     fn hint(&self) -> Option<String> {
         Some(match self {
+            Self::NeedsWholeCheckout(_) => "submit this change from a whole checkout".into(),
             Self::BadName(_) => "rename it".into(),
             Self::LinkLeavesProject { target, .. } => format!(
                 "remove it or, if its target may ship, add '{}' to link_targets in bundlefarm.toml",

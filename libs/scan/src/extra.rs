@@ -5,6 +5,7 @@ use std::path::Path;
 
 use bundlefarm_model::{Asset, AssetType, FileRole, Graph};
 
+use crate::inventory::Section;
 use crate::project::Project;
 use crate::steady::{Attempt, until_steady};
 use crate::{Scan, ScanError, ScanOptions, scan_once};
@@ -34,6 +35,7 @@ impl Scan {
         wants: impl Fn(&str) -> bool,
     ) -> Result<Self, ScanError> {
         let mut project = Project::open(&self.locations.root, self.engine, options, attempt)?;
+        (project.section, project.inventory) = (Section::BuilderFiles, self.inventory.take());
         let tree = project.walk(&|folder, name| match folder {
             "" => may_reach(name),
             _ => may_reach(&format!("{folder}/{name}")),
@@ -46,6 +48,7 @@ impl Scan {
         files.retain(|file| !known.contains(&file.path) && wants(file.path.as_str()));
         let scanned = project.read(&files, |_, _| Ok(()))?;
         self.warnings.extend(project.save_cache(true).err());
+        self.inventory = project.inventory.take();
         self.settings.secrets.append(&mut project.secrets);
         let extra = files.into_iter().zip(scanned).map(|(file, scanned)| Asset {
             asset_type: AssetType::Other,

@@ -11,6 +11,7 @@ use crate::{ScanError, ScanOptions};
 pub(crate) const SCANNER: Scanner = Scanner {
     detect: |_| false,
     scan,
+    needs_whole_checkout: Some(|_| false),
     has_cooker: false,
     reads_platform: false,
     lists_both_edge_kinds: false,

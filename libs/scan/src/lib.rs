@@ -12,6 +12,7 @@ mod extra;
 mod files;
 pub mod git;
 mod godot;
+mod inventory;
 mod line_ends;
 mod media;
 mod outputs;
@@ -37,6 +38,7 @@ use bundlefarm_model::{
 pub use crate::cache::SETTLING_TIME;
 pub use crate::error::ScanError;
 pub use crate::extra::scan_with_files;
+pub use crate::inventory::{Inventory, InventoryPages};
 use crate::project::{Locations, Project};
 use crate::scanner::{Findings, Scanner};
 pub use crate::secrets::secret_in;
@@ -62,6 +64,9 @@ pub struct ScanOptions {
     /// The Godot export preset whose filters apply, or `none`. By default, the platform's.
     pub export_preset: Option<String>,
     pub unchanged: Arc<KnownFiles>,
+    /// Stands in for the files that the checkout lacks.
+    pub absent: Option<Arc<Inventory>>,
+    pub makes_inventory: bool,
     /// Leaves out what only reports use: the totals, and each file's line ends.
     pub skip_details: bool,
     /// The caller knows that nothing writes to the project, so fresh files cause no wait.
@@ -79,6 +84,8 @@ pub struct Scan {
     pub stats: ScanStats,
     /// One line each.
     pub warnings: Vec<String>,
+    /// Only if the options ask for it, and a later scan could use it.
+    pub inventory: Option<InventoryPages>,
     locations: Locations,
 }
 
@@ -125,7 +132,15 @@ fn scan_once(
     if !scanner.has_cooker && (options.cooked.is_some() || options.chunk_lists.is_some()) {
         return Err(ScanError::NotCookable { root: root.into(), engine });
     }
+    if let Some(Inventory { changed, .. }) = options.absent.as_deref()
+        && let Some(path) =
+            changed.iter().find(|it| scanner.needs_whole_checkout.is_none_or(|needs| needs(it)))
+    {
+        return Err(ScanError::NeedsWholeCheckout(path.clone()));
+    }
     let mut project = Project::open(root, engine, options, attempt)?;
+    let makes_inventory = options.makes_inventory && scanner.needs_whole_checkout.is_some();
+    project.inventory = makes_inventory.then(|| InventoryPages::of(engine));
     let findings = (scanner.scan)(&mut project, options);
     // Saved after a failure too, so that mending one file does not cost a cold scan.
     let saved = project.save_cache(findings.is_ok());
@@ -140,7 +155,15 @@ fn scan_once(
         stats.count(&graph, &settings, &project, scanner.lists_both_edge_kinds);
     }
     Ok((
-        Scan { engine, graph, settings, stats, warnings, locations: project.locations },
+        Scan {
+            engine,
+            graph,
+            settings,
+            stats,
+            warnings,
+            inventory: project.inventory,
+            locations: project.locations,
+        },
         project.attempt,
     ))
 }

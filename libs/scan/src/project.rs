@@ -13,11 +13,15 @@ use serde::{Deserialize, Serialize};
 use crate::cache::{RecordId, Stamp, StatCache};
 use crate::content::Content;
 use crate::error::ParseError;
+use crate::inventory::{Inventory, InventoryPages, Section};
 use crate::secrets::kind_of_file;
 use crate::steady::Attempt;
 use crate::unstamped::Unstamped;
 use crate::walk::{FileEntry, Filter, Tree, Walk};
 use crate::{KnownFiles, ScanError, ScanOptions};
+
+/// From here on, a scan takes enough memory to fill huge pages.
+const MANY_FILES: usize = 20_000;
 
 pub(crate) struct Project {
     pub locations: Locations,
@@ -27,6 +31,10 @@ pub(crate) struct Project {
     cache: Option<StatCache>,
     unstamped: LazyLock<Unstamped>,
     unchanged: Arc<KnownFiles>,
+    pub absent: Option<Arc<Inventory>>,
+    pub inventory: Option<InventoryPages>,
+    /// Where its files stand in an inventory.
+    pub section: Section,
     skip_line_ends: bool,
     pub files_read: usize,
     pub files_spared: usize,
@@ -101,6 +109,9 @@ impl Project {
             exclude: exclude.filter_map(|path| fs::canonicalize(path).ok()).collect(),
             cache: options.cache_file.as_ref().map(|file| StatCache::new(file, engine)),
             unchanged: options.unchanged.clone(),
+            absent: options.absent.clone(),
+            inventory: None,
+            section: Section::Files,
             skip_line_ends: options.skip_details,
             files_read: 0,
             files_spared: 0,
@@ -126,7 +137,31 @@ impl Project {
         );
         let mut tree = tree?;
         self.warnings.append(&mut tree.warnings);
+        self.absent.iter().try_for_each(|absent| absent.complete(self.section, &mut tree))?;
+        if let Some(inventory) = self.inventory.as_mut().filter(|_| self.section == Section::Files)
+        {
+            inventory.add(
+                Section::Folders,
+                &Vec::from_iter(tree.folders.iter().map(|it| (it.as_str(), ()))),
+            );
+        }
+        if tree.files.len() > MANY_FILES {
+            bundlefarm_system::allow_huge_pages(true);
+        }
         Ok(tree)
+    }
+
+    /// What `read` takes from a file that is read apart from the walk, or took from it if the
+    /// checkout lacks it.
+    pub fn noted<T: Serialize + DeserializeOwned + Sync>(
+        &mut self,
+        file: &str,
+        read: impl FnOnce(&Path) -> T,
+    ) -> T {
+        let earlier = self.absent.as_ref().and_then(|absent| absent.get(Section::Notes, file));
+        let value = earlier.unwrap_or_else(|| read(&self.locations.root));
+        self.inventory.iter_mut().for_each(|it| it.add(Section::Notes, &[(file, &value)]));
+        value
     }
 
     /// Lists a folder that can be anywhere as if it were at `prefix` in the project.
@@ -148,7 +183,7 @@ impl Project {
     /// The cache knows a file by its path alone, so `parse` may depend on nothing but the path and
     /// the content, and one path must always get the same parser. `T` is stored with postcard,
     /// which cannot read types that skip fields, such as the model's `Facts`.
-    pub fn read<T: Serialize + DeserializeOwned + Send>(
+    pub fn read<T: Serialize + DeserializeOwned + Send + Sync>(
         &mut self,
         files: &[FileEntry],
         parse: impl Fn(&AssetPath, &mut Content) -> Result<T, ParseError> + Sync,
@@ -159,6 +194,14 @@ impl Project {
         // Short runs, so that a folder of large files is not left to one thread.
         let pairs = files.par_iter().zip(records).with_max_len(16);
         let outcomes = pairs.map(|(file, record)| {
+            if let Some(absent) = self.absent.as_ref().filter(|_| file.stamp == Stamp::ABSENT) {
+                let unknown = || Box::new(ScanError::NeedsWholeCheckout(file.path.clone()));
+                let of = |section| absent.get(section, file.path.as_str());
+                return (
+                    of(self.section).or_else(|| of(Section::Files)).ok_or_else(unknown),
+                    Origin::Disk(None),
+                );
+            }
             if let (Some(cache), Some(record)) = (cache, record)
                 && let Some(scanned) = cache.get(record, file.stamp)
             {
@@ -194,6 +237,10 @@ impl Project {
         }
         let scanned: Vec<Scanned<T>> =
             results.into_iter().collect::<Result<_, _>>().map_err(|error| *error)?;
+        if let Some(inventory) = &mut self.inventory {
+            let paths = files.iter().map(|file| file.path.as_str());
+            inventory.add(self.section, &Vec::from_iter(paths.zip(&scanned)));
+        }
         let secrets = files.iter().zip(&scanned).filter_map(|(file, it)| Some((file, it.secret?)));
         self.secrets.extend(secrets.map(|(file, kind)| (file.path.clone(), kind)));
         if !self.skip_line_ends {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bundlefarm_model::{EngineSettings, Graph};
+use bundlefarm_model::{AssetPath, EngineSettings, Graph};
 
 use crate::project::Project;
 use crate::{ScanError, ScanOptions, ScanStats};
@@ -13,6 +13,9 @@ pub(crate) struct Scanner {
     /// Lists files with `Project::walk`, hands `Project::read` a parser for one file, and joins the
     /// results into a graph.
     pub scan: fn(&mut Project, &ScanOptions) -> Result<Findings, ScanError>,
+    /// Whether a change of this path needs a whole checkout. `None` if every scan does, since it
+    /// reads what the engine has made there.
+    pub needs_whole_checkout: Option<fn(&AssetPath) -> bool>,
     /// It takes [`ScanOptions::cooked`] and [`ScanOptions::chunk_lists`].
     pub has_cooker: bool,
     /// What it finds depends on [`ScanOptions::platform`].

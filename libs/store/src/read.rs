@@ -76,8 +76,9 @@ impl Store {
                 if Digest::of(&piece) != locations[index].digest {
                     return Err(StoreError::Damaged(locations[index].object.clone()));
                 }
-                // A piece can be a slice of a far larger response, which it would keep alive.
-                contents[index] = Bytes::copy_from_slice(&piece);
+                // A cloud's piece can be a slice of a far larger response, which it would keep alive.
+                contents[index] =
+                    if self.folder.is_some() { piece } else { Bytes::copy_from_slice(&piece) };
             }
         }
         Ok(contents)

@@ -75,6 +75,13 @@ pub fn try_lock(file: &File) -> Result<(), TryLockError> {
     os::try_lock(file)
 }
 
+/// Whether Linux may back this process, and those that it starts, with 2 MiB pages. They speed up
+/// work on a large graph. On a small one, clearing pages that are hardly used takes longer than the work.
+pub fn allow_huge_pages(_allowed: bool) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(!_allowed);
+}
+
 /// Gives the paths in `text` as people write them. Windows puts `\\?\` before a canonical one.
 pub fn with_plain_paths(text: String) -> String {
     if cfg!(windows) { text.replace(r"\\?\UNC\", r"\\").replace(r"\\?\", "") } else { text }

@@ -31,7 +31,7 @@ impl Parts {
                 return Ok(());
             }
             let asked = Vec::from_iter(std::mem::take(&mut wanted));
-            for json in session.parts(project, &asked).await? {
+            for json in session.parts(project, &asked, true).await? {
                 let part: Part = serde_json::from_slice(&json)?;
                 wanted.extend(&part.needs);
                 fetched.insert(Digest::of(&json), part);

@@ -54,6 +54,8 @@ pub(super) fn run(
     command.env("BUNDLEFARM_PLATFORM", platform.as_str());
     command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
 
+    // An engine would inherit this process's refusal of them.
+    bundlefarm_system::allow_huge_pages(true);
     let mut group = Group::start(&mut command)?;
     let ending = Handle::current().block_on(async {
         tokio::select! {

@@ -240,14 +240,16 @@ fn a_mistyped_platform_is_refused() {
 fn a_configuration_that_is_replaced_during_the_scan_is_not_mixed_with_it() {
     let sandbox = Sandbox::new();
     sandbox.write("game/a.txt", "a");
-    sandbox.write("game/bundlefarm.toml", "[[group]]\nname = 'old'\nlist = '../list'");
-    // A pipe holds the command up once it has read the configuration.
+    sandbox.write("game/bundlefarm.toml", "[[group]]\nname = 'old'\ninclude = ['**']");
+    // The scan reads a submodule's link, and a pipe in its place holds it up.
     let (pipe, mode) = (rustix::fs::FileType::Fifo, rustix::fs::Mode::RWXU);
-    rustix::fs::mknodat(rustix::fs::CWD, sandbox.path("list"), pipe, mode, 0).unwrap();
+    fs::create_dir(sandbox.path("game/part")).unwrap();
+    rustix::fs::mknodat(rustix::fs::CWD, sandbox.path("game/part/.git"), pipe, mode, 0).unwrap();
     let planning = sandbox.start(&["plan", "game"]);
-    let list = fs::File::create(sandbox.path("list")).unwrap();
+    let link = fs::File::create(sandbox.path("game/part/.git")).unwrap();
     sandbox.write("game/bundlefarm.toml", "");
-    drop(list);
+    fs::remove_file(sandbox.path("game/part/.git")).unwrap();
+    drop(link);
     planning.finish().fails(2, &["bundlefarm.toml changed during the scan"]);
 }
 

@@ -6,5 +6,6 @@ mod corpus;
 mod errors;
 mod gates;
 mod layouts;
+mod partial_checkouts;
 mod planning;
 mod scale;

@@ -125,3 +125,43 @@ fn a_shard_reads_only_its_own_rows() {
         );
     }
 }
+
+#[test]
+fn an_upload_and_a_download_are_spread_over_two_coordinators() {
+    let mut cluster = Cluster::new();
+    let (_other, url) =
+        Cluster::coordinator(&cluster, &cluster.store, "127.0.0.1:0", &["--no-auth"]);
+    let (_worker, link) = (cluster.worker("one"), Link::to(&[&cluster.url, &url]));
+    (0..12)
+        .for_each(|it| cluster.write(&format!("game/{it}/film.bin"), noise(it, MIB + it as usize)));
+    cluster.sandbox.set("BUNDLEFARM_SERVER", &link.url);
+    cluster.line("build game --out out").exits(0);
+    assert_zips_match(&cluster.path("game"), &cluster.path("out"));
+    for server in [&cluster.url, &url] {
+        let (_, metrics) = http_get(server, "/metrics").unwrap();
+        assert!(metrics.contains("UploadSources") && metrics.contains("DownloadMany"), "{metrics}");
+    }
+    cluster.sandbox.set("BUNDLEFARM_CONNECTIONS", "0");
+    cluster
+        .line("download 1 other")
+        .fails(2, &["BUNDLEFARM_CONNECTIONS must be a number from 1 to 64"]);
+}
+
+#[test]
+fn a_chain_of_zips_takes_a_few_shards() {
+    let sandbox = Sandbox::with_database();
+    let names = Vec::from_iter((0..60).map(|it| format!("link{it}")));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    let links =
+        Vec::from_iter((0..60_usize).map(|it| (names[it], &names[it.saturating_sub(1)..it])));
+    linked_prefabs(&sandbox.path("game"), &links);
+    let build = sandbox.line_json("build game --out out", 0);
+    assert_eq!(names_where(&build, |it| it["verdict"] == "reproducible").len(), 60);
+    assert_zips_match(&sandbox.path("game"), &sandbox.path("out"));
+    assert_eq!(
+        sandbox
+            .database()
+            .count("(SELECT DISTINCT started_at FROM runs WHERE kind = 'build') shards"),
+        1
+    );
+}

@@ -30,6 +30,8 @@ impl FarmService for FarmApi {
     type ListBundlesStream = Messages<v1::ListBundlesResponse>;
     type GetSnapshotStream = Messages<v1::GetSnapshotResponse>;
     type DownloadStream = Messages<v1::DownloadResponse>;
+    type DownloadManyStream = Messages<v1::DownloadManyResponse>;
+    type GetInventoryStream = Messages<v1::GetInventoryResponse>;
 
     async fn submit(
         &self,
@@ -145,7 +147,56 @@ impl FarmService for FarmApi {
         streamed(&self.farm, |farm, outbox| async move {
             let project = Caller::of(&request).project(&request.get_ref().project)?;
             let digest = Digest::try_from(request.get_ref().digest.as_slice())?;
-            outputs::download(&farm, &project, digest, |data| send_content(&outbox, data)).await
+            let send = |data| send_content(&outbox, data, |data| v1::DownloadResponse { data });
+            outputs::download(&farm, &project, digest, send).await
+        })
+    }
+
+    async fn download_many(
+        &self,
+        request: Request<v1::DownloadManyRequest>,
+    ) -> Reply<Self::DownloadManyStream> {
+        let (caller, request) = (Caller::of(&request), request.into_inner());
+        streamed(&self.farm, |farm, outbox| async move {
+            let project = caller.project(&request.project)?;
+            let digests = v1::Digests { digests: request.digests }.parse()?;
+            let send = |position, data| {
+                send_content(&outbox, data, move |data| v1::DownloadManyResponse {
+                    position: position as u32,
+                    data,
+                })
+            };
+            outputs::download_many(&farm, &project, &digests, send).await
+        })
+    }
+
+    async fn keep_inventory(
+        &self,
+        request: Request<v1::KeepInventoryRequest>,
+    ) -> Reply<v1::KeepInventoryResponse> {
+        let (farm, caller, request) =
+            (self.farm.clone(), Caller::of(&request), request.into_inner());
+        answered(async move {
+            let (build, project) = allow_build(&farm, &caller, &request.build_id).await?;
+            let digests = v1::Digests { digests: request.digests }.parse()?;
+            let missing =
+                intake::keep_inventory(&farm, project, build, &digests, request.pages).await?;
+            Ok(v1::KeepInventoryResponse { missing: v1::Digests::new(&missing).digests })
+        })
+        .await
+    }
+
+    async fn get_inventory(
+        &self,
+        request: Request<v1::GetInventoryRequest>,
+    ) -> Reply<Self::GetInventoryStream> {
+        let caller = Caller::of(&request);
+        streamed(&self.farm, |farm, outbox| async move {
+            let (build, project) = allow_build(&farm, &caller, &request.get_ref().build_id).await?;
+            intake::send_inventory(&farm, project, build, |page| {
+                outbox.send(v1::GetInventoryResponse { page })
+            })
+            .await
         })
     }
 }
@@ -204,10 +255,14 @@ async fn send_segment(outbox: &Outbox<v1::GetSnapshotResponse>, body: Vec<u8>) -
     outbox.send(v1::GetSnapshotResponse { segment: Some(segment) }).await
 }
 
-async fn send_content(outbox: &Outbox<v1::DownloadResponse>, mut content: Bytes) -> Result<()> {
+async fn send_content<T>(
+    outbox: &Outbox<T>,
+    mut content: Bytes,
+    message: impl Fn(Bytes) -> T,
+) -> Result<()> {
     while !content.is_empty() {
         let data = content.split_to(content.len().min(PAGE_BYTES));
-        outbox.send(v1::DownloadResponse { data }).await?;
+        outbox.send(message(data)).await?;
     }
     Ok(())
 }

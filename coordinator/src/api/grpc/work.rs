@@ -133,7 +133,9 @@ impl WorkService for WorkApi {
         let (farm, request) = (self.farm.clone(), request.into_inner());
         answered(async move {
             let digests = v1::Digests { digests: request.digests }.parse()?;
-            let parts = queue::parts(&farm, ProjectId(request.project_id), &digests).await?;
+            let parts =
+                queue::parts(&farm, ProjectId(request.project_id), &digests, request.with_needs)
+                    .await?;
             Ok(v1::GetPartsResponse { parts })
         })
         .await

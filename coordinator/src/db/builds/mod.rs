@@ -108,6 +108,11 @@ pub async fn by_platform(pool: &Pool, build: BuildId) -> Result<Vec<(Platform, B
 }
 
 pub async fn catalog(pool: &Pool, build: BuildId) -> Result<Option<Catalog>> {
+    // The view takes longer to plan than this takes to run.
+    let row = sqlx::query(sql!("SELECT FROM build_rows WHERE build_id = $1 AND position = -1"));
+    if row.bind(build.0).fetch_optional(pool).await?.is_none() {
+        return Ok(None);
+    }
     let catalog = sqlx::query_as(sql!(
         "SELECT state, cached, verdict, built_by, verified_by, error FROM build_catalogs WHERE build_id = $1"
     ));
@@ -115,6 +120,13 @@ pub async fn catalog(pool: &Pool, build: BuildId) -> Result<Option<Catalog>> {
 }
 
 pub async fn missing_bundles(pool: &Pool, build: BuildId) -> Result<Vec<String>> {
+    // Only imports and builders find their bundles.
+    let may_find = sqlx::query(sql!(
+        "SELECT FROM builds WHERE id = $1 AND (rules_digest IS NULL OR EXISTS (SELECT FROM build_builders WHERE build_id = $1))"
+    ));
+    if may_find.bind(build.0).fetch_optional(pool).await?.is_none() {
+        return Ok(Vec::new());
+    }
     let missing = sqlx::query_scalar(sql!(
         "SELECT name FROM build_missing_bundles WHERE build_id = $1 ORDER BY name"
     ));

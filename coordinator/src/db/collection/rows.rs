@@ -10,8 +10,9 @@ use sqlx::Postgres;
 use sqlx::postgres::PgArguments;
 use sqlx::query::Query;
 
-use crate::db::{Connection, Statement, column, from_row, sql};
+use crate::db::{Connection, Pool, Statement, column, from_row, sql};
 use crate::domain::error::Result;
+use crate::domain::ids::ActionId;
 
 /// Collected builds with rows to delete.
 pub struct Due {
@@ -54,10 +55,12 @@ pub async fn strip(db: &mut Connection, project: ProjectId, builds: &[BuildId]) 
         of_both(sql!("UPDATE launches SET log = '' WHERE project_id = $1 AND build_id = ANY($2)")),
     ];
     let deletes = [
+        of_builds(sql!("DELETE FROM inventories WHERE build_id = ANY($1)")),
         of_project(sql!("DELETE FROM documents WHERE project_id = $1 AND digest = ANY(ARRAY(
              SELECT digest FROM documents WHERE project_id = $1
              EXCEPT SELECT rules_digest FROM builds WHERE project_id = $1 AND snapshot_id IS NOT NULL
              EXCEPT SELECT unnest(catalog) FROM builds WHERE project_id = $1 AND snapshot_id IS NOT NULL
+             EXCEPT SELECT unnest(pages) FROM inventories WHERE project_id = $1
              EXCEPT SELECT unnest(parts) FROM build_builders JOIN builds ON id = build_id WHERE project_id = $1
              EXCEPT SELECT digest FROM held_digests WHERE project_id = $1))")),
         of_project(sql!("DELETE FROM snapshots WHERE project_id = $1 AND digest = ANY(ARRAY(
@@ -85,8 +88,8 @@ pub async fn strip(db: &mut Connection, project: ProjectId, builds: &[BuildId]) 
     run(db, deletes.into()).await
 }
 
-/// Takes all else of them, and returns about how many rows went. The caller holds the project's
-/// intake and queue locks.
+/// Takes all else of them but their actions, and returns about how many rows went. The caller holds
+/// the project's intake lock.
 pub async fn forget(db: &mut Connection, project: ProjectId, builds: &[BuildId]) -> Result<u64> {
     let of_project = |statement: Statement| sqlx::query(statement).bind(project.0);
     let of_builds =
@@ -102,24 +105,71 @@ pub async fn forget(db: &mut Connection, project: ProjectId, builds: &[BuildId])
              EXCEPT SELECT layout_id FROM build_rows WHERE build_id = ANY(ARRAY(SELECT id FROM builds WHERE project_id = $1))
              EXCEPT SELECT id FROM layouts WHERE project_id = $1
                  AND digest = ANY(ARRAY(SELECT digest FROM held_digests WHERE project_id = $1))))")),
-        // An action stays while one of its outputs is stored, which another action's row may rely on.
-        of_project(sql!("WITH doomed AS (
+    ];
+    run(db, deletes.into()).await
+}
+
+/// The actions that no build used at one moment, and the builds that had ended by then.
+pub struct UnusedActions {
+    pub actions: Vec<ActionId>,
+    pub ended_builds: Vec<BuildId>,
+}
+
+/// As if `forgotten` were gone, which after a dry run they are not.
+pub async fn unused_actions(
+    pool: &Pool,
+    project: ProjectId,
+    forgotten: &[BuildId],
+) -> Result<UnusedActions> {
+    let found = sqlx::query_as(sql!(
+        "SELECT ARRAY(
+             SELECT id FROM actions WHERE project_id = $1
+             EXCEPT SELECT action_id FROM build_rows WHERE build_id = ANY(ARRAY(
+                 SELECT id FROM builds WHERE project_id = $1 EXCEPT SELECT unnest($2::int8[])))
+             ORDER BY 1),
+             ARRAY(SELECT id FROM builds WHERE project_id = $1 AND state <> 'running')"
+    ));
+    let (actions, crate::db::Stored(ended_builds)) =
+        found.bind(project.0).bind(column(forgotten, |build| build.0)).fetch_one(pool).await?;
+    Ok(UnusedActions { actions, ended_builds })
+}
+
+/// Takes those of them that nothing has come to use, and returns about how many rows went. The
+/// caller holds the project's intake and queue locks.
+pub async fn forget_actions(
+    db: &mut Connection,
+    project: ProjectId,
+    actions: &[ActionId],
+    ended_builds: &[BuildId],
+) -> Result<u64> {
+    // An action stays while one of its outputs is stored, which another action's row may rely on.
+    let delete = sqlx::query(sql!(
+        "WITH doomed AS (
              DELETE FROM actions WHERE id = ANY(ARRAY(
-                 SELECT id FROM actions WHERE project_id = $1
-                 EXCEPT SELECT action_id FROM build_rows
-                     WHERE build_id = ANY(ARRAY(SELECT id FROM builds WHERE project_id = $1))
-                 EXCEPT SELECT action_id FROM tasks WHERE project_id = $1 AND live
-                 EXCEPT SELECT action_id FROM runs
-                     WHERE id = ANY(ARRAY(SELECT run_id FROM outputs WHERE project_id = $1 AND object IS NOT NULL))
+                 SELECT id FROM unnest($2::int8[]) AS unused (id)
+                 WHERE (SELECT true FROM tasks WHERE action_id = unused.id AND live LIMIT 1) IS NULL
+                     AND (SELECT true FROM runs r WHERE action_id = unused.id
+                         AND (SELECT true FROM outputs WHERE run_id = r.id AND object IS NOT NULL LIMIT 1) LIMIT 1) IS NULL
+                 EXCEPT SELECT action_id FROM build_rows WHERE build_id = ANY(ARRAY(
+                     SELECT id FROM builds WHERE project_id = $1 EXCEPT SELECT unnest($3::int8[])))
                  EXCEPT SELECT id FROM actions WHERE project_id = $1
                      AND key = ANY(ARRAY(SELECT digest FROM held_digests WHERE project_id = $1))))
              RETURNING id),
-         tasks AS (DELETE FROM tasks WHERE action_id IN (SELECT id FROM doomed)),
          runs AS (DELETE FROM runs WHERE action_id = ANY(ARRAY(SELECT id FROM doomed)) RETURNING id),
          explanations AS (DELETE FROM explanations WHERE run_id = ANY(ARRAY(SELECT id FROM runs)))
-         DELETE FROM outputs WHERE run_id = ANY(ARRAY(SELECT id FROM runs))")),
-    ];
-    run(db, deletes.into()).await
+         DELETE FROM outputs WHERE run_id = ANY(ARRAY(SELECT id FROM runs))"
+    ));
+    run(db, vec![delete.bind(project.0).bind(actions).bind(column(ended_builds, |build| build.0))])
+        .await
+}
+
+/// Nothing changes an ended task, so this needs no lock.
+pub async fn forget_tasks(pool: &Pool, project: ProjectId) -> Result<()> {
+    let delete = sqlx::query(sql!(
+        "DELETE FROM tasks WHERE project_id = $1 AND NOT live AND (SELECT true FROM actions WHERE id = action_id) IS NULL"
+    ));
+    delete.bind(project.0).execute(pool).await?;
+    Ok(())
 }
 
 async fn run(db: &mut Connection, queries: Vec<Query<'_, Postgres, PgArguments>>) -> Result<u64> {

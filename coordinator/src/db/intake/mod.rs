@@ -1,6 +1,7 @@
 //! The rows that a submission reads and adds before its build is queued.
 
 mod builders;
+pub mod inventory;
 mod labels;
 pub mod shared_rows;
 pub mod snapshot;

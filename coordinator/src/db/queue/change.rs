@@ -89,11 +89,11 @@ pub async fn set_back(
     leases: &[Lease],
     setback: Setback,
 ) -> Result<Vec<SetBackTask>> {
-    // A builder's shard may have carried a task whose dependencies are still not built.
+    // A shard may have carried a task whose dependencies are still not built.
     let tasks = sqlx::query_as(sql!(
         "UPDATE tasks t SET failures = failures + $4, state = CASE
              WHEN failures + $4 >= $5 THEN 'failed'
-             WHEN by_builder AND kind = 'build' AND (
+             WHEN kind = 'build' AND (
                  SELECT bool_and(state = 'waiting') FROM build_rows
                  WHERE action_id = t.action_id AND live AND state <> 'built') THEN 'waiting'
              ELSE 'ready' END

@@ -8,14 +8,17 @@ use crate::db::{Connection, Pool, Transaction, bytea, from_row, look_up, sql};
 use crate::domain::error::Result;
 use crate::domain::ids::{LaunchId, TaskId};
 use crate::domain::queue::LeasedTask;
-use crate::domain::queue::claim::{CANDIDATES, Candidate};
+use crate::domain::queue::claim::{CANDIDATES, Candidate, Link, MAX_TASKS};
 use crate::domain::workers::{Claimant, Session};
 
 /// A shard is taken back after this many leases and the time for its bytes, heartbeats or not.
 const DEADLINE_LEASES: u32 = 40;
 const SLOWEST_BYTES_PER_SECOND: i64 = 1 << 20;
 
+const NEEDS_PER_CALL: i32 = 5000;
+
 from_row!(Candidate { id, cost, failures });
+from_row!(Link { id, after, cost });
 from_row!(LeasedTask { id, attempt, kind, action, stored, trace });
 
 /// A claim that a crash forgets is only claimed again, and the first holder is refused.
@@ -111,4 +114,47 @@ pub async fn take(
 pub async fn parts(db: &mut Connection, project: ProjectId, of: &[Digest]) -> Result<Vec<Vec<u8>>> {
     let bodies = sqlx::query_scalar(sql!(look_up!("body", "documents", "digest")));
     Ok(bodies.bind(project.0).bind(bytea(of)).fetch_all(db).await?)
+}
+
+/// The same, and the nearest of those that they need in turn.
+pub async fn parts_with_needs(
+    pool: &Pool,
+    project: ProjectId,
+    of: &[Digest],
+) -> Result<Vec<Vec<u8>>> {
+    // `needs` is a part's last field, and the only one that is worth parsing.
+    let bodies = sqlx::query_scalar(sql!(
+        r#"WITH RECURSIVE wanted (digest) AS (
+             SELECT unnest($2::bytea[])
+             UNION SELECT decode(need, 'hex') FROM wanted w,
+                 LATERAL (SELECT body FROM documents WHERE project_id = $1 AND digest = w.digest OFFSET 0) d,
+                 jsonb_array_elements_text(('{' || convert_from(substr(body, position('"needs":['::bytea IN body)), 'UTF8'))::jsonb -> 'needs') need)
+         SELECT body FROM (SELECT digest FROM wanted LIMIT cardinality($2) + $3) w,
+             LATERAL (SELECT body FROM documents WHERE project_id = $1 AND digest = w.digest OFFSET 0) d"#
+    ));
+    Ok(bodies.bind(project.0).bind(bytea(of)).bind(NEEDS_PER_CALL).fetch_all(pool).await?)
+}
+
+/// Locks the waiting tasks that follow these in chains, each link of which holds up only the next.
+pub async fn chained(
+    db: &mut Connection,
+    worker: &Claimant,
+    tasks: &[TaskId],
+) -> Result<Vec<Link>> {
+    let links = sqlx::query_as(sql!(
+        "WITH RECURSIVE chain AS (
+             SELECT t.id, NULL::int8 AS after, r.* FROM tasks t, LATERAL (
+                 SELECT build_id, dependants FROM build_rows
+                 WHERE action_id = t.action_id AND live AND build_id + 0 = t.build_id LIMIT 1) r
+             WHERE t.id = ANY($1) AND t.kind = 'build' AND t.failures = 0
+             UNION ALL SELECT t.id, c.id, c.build_id, r.dependants FROM chain c, LATERAL (
+                 SELECT action_id, dependants, state, blockers FROM build_rows
+                 WHERE build_id = c.build_id AND position = c.dependants[1] OFFSET 0) r, LATERAL (
+                 SELECT id FROM tasks WHERE action_id = r.action_id AND kind = 'build' AND live
+                     AND state = 'waiting' AND NOT by_builder AND attempt = 0 AND tools && $2 OFFSET 0) t
+             WHERE cardinality(c.dependants) = 1 AND r.state = 'waiting' AND r.blockers = 1)
+         SELECT c.id, c.after, t.cost FROM (SELECT id, after FROM chain WHERE after IS NOT NULL LIMIT $3) c, LATERAL (
+             SELECT cost FROM tasks WHERE id = c.id AND state = 'waiting' FOR NO KEY UPDATE SKIP LOCKED) t"
+    ));
+    Ok(links.bind(tasks).bind(&worker.offers).bind(MAX_TASKS as i64).fetch_all(db).await?)
 }

@@ -10,6 +10,21 @@ use crate::domain::ids::{ActionId, PackId};
 /// Less is not worth a copy.
 const LEAST_WASTED_BYTES: u64 = 64 << 10;
 
+/// How many rows a sweep changes before it lets running builds have the lock.
+pub const ROWS_PER_TURN: usize = 2000;
+
+/// Takes each pack with the number of its sources.
+pub fn packs_by_turn(packs: Vec<(PackId, i64)>) -> Vec<Vec<PackId>> {
+    let mut rows = 0;
+    let turns = packs.split_inclusive(|(_, sources)| {
+        rows += 1 + *sources as usize;
+        let is_full = rows >= ROWS_PER_TURN;
+        rows = if is_full { 0 } else { rows };
+        is_full
+    });
+    turns.map(|turn| turn.iter().map(|(pack, _)| *pack).collect()).collect()
+}
+
 pub struct StoredPack {
     pub id: PackId,
     pub object: String,

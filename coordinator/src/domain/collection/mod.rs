@@ -9,7 +9,7 @@ use bundlefarm_model::BuildId;
 pub use check::{
     Affected, CheckOptions, Contents, Fault, FaultReport, Finding, NamedObject, Outcome, Problem,
 };
-pub use marks::{Marks, Roots, StoredPack};
+pub use marks::{Marks, ROWS_PER_TURN, Roots, StoredPack, packs_by_turn};
 
 use super::ledger::Doubt;
 

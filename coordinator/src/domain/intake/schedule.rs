@@ -229,7 +229,8 @@ impl<'a> BundleDescription<'a> {
 
 impl ScheduledAction {
     fn new(PlannedAction { action, bundles }: &PlannedAction, work: &BuilderWork) -> Result<Self> {
-        let (body, inputs) = (action.encode()?, action.inputs());
+        let (mut body, inputs) = (action.encode()?, action.inputs());
+        body.shrink_to_fit();
         let (builder, cost) = match action {
             Action::Build(spec) => (Some(spec.builder.clone()), work.cost(spec)),
             _ => (None, inputs.iter().fold(0_u64, |sum, entry| sum.saturating_add(entry.size))),

@@ -18,8 +18,8 @@ const MAX_QUEUED_BUILDS: i64 = 1000;
 /// At its peak a submission takes this many times the bytes of its segments and rules: for the
 /// graph, the plan, the actions and the statements that store them.
 const PEAK_MEMORY_FACTOR: u64 = 12;
-/// The packs that an upload is filling and storing.
-const MAX_UPLOAD_MEMORY: u64 = 40 << 20;
+/// The packs that an upload's four streams are filling and storing.
+const MAX_UPLOAD_MEMORY: u64 = 80 << 20;
 
 /// The memory to set aside for planning and storing a submission.
 pub fn memory_to_plan(snapshot_bytes: u64, rules_bytes: usize) -> u64 {

@@ -9,18 +9,20 @@ mod holds;
 mod orphans;
 mod pins;
 mod repack;
+mod sweep;
 
-use bundlefarm_model::{BuildId, ProjectId};
+use bundlefarm_model::ProjectId;
 pub use check::check;
 pub(super) use holds::Hold;
 pub use pins::{list_pins, set_pin};
 use serde_json::json;
 
+use self::sweep::Sweep;
 use super::{Farm, history, ledger};
-use crate::db::collection::{bytes, marks, rows};
-use crate::db::{self, Lock, Transaction, column};
+use crate::db;
+use crate::db::collection::marks;
 use crate::domain::access::Caller;
-use crate::domain::collection::{Amount, Collected, Collection, Marks, Retention};
+use crate::domain::collection::{Collected, Collection, Marks, Retention};
 use crate::domain::error::Result;
 use crate::domain::ledger::Scope;
 
@@ -64,33 +66,27 @@ async fn collect_project(
     if repacked.objects > 0 && !retention.dry_run {
         marked = mark(farm, project, retention).await?;
     }
-    let mut transaction = db::lock(&farm.pool, Lock::Queue, project).await?;
-    marks::extend(&mut transaction, &mut marked, retention).await?;
-    let swept = bytes::sweep(&mut transaction, &marked, retention).await?;
+    let mut sweep = Sweep { farm, retention, marks: marked, builds: Default::default() };
+    let mut turn = sweep.turn().await?;
     let detail = json!({
         "keep_seconds": retention.keep.as_secs(),
         "keep_last": retention.keep_last,
         "imports": retention.imports,
         "keep_records_seconds": retention.keep_records.as_secs(),
-        "builds": column(&swept.builds, |build| build.0),
-        "outputs": swept.outputs.len(),
-        "packs": swept.packs.len(),
+        "builds": Vec::from_iter(sweep.builds.iter().map(|build| build.0)),
     });
-    db::access::audit(&mut transaction, caller, "collect", Some(project), detail).await?;
-    end(transaction, retention).await?;
-    if !retention.dry_run {
-        let keys = swept.outputs.iter().chain(&swept.packs).map(|it| it.object.as_str().into());
-        farm.store.delete(keys.collect()).await?;
-    }
+    db::access::audit(&mut turn, caller, "collect", Some(project), detail).await?;
+    sweep::end(turn, retention).await?;
 
-    let (rows, forgotten_builds) = sweep_rows(farm, project, &swept.builds, retention).await?;
+    let (outputs, packs) = (sweep.outputs().await?, sweep.packs().await?);
+    let (rows, forgotten_builds) = sweep.rows().await?;
     let orphans = orphans::sweep(farm, project, retention).await?;
     Ok(Collected {
-        kept_builds: marked.builds.len() as u64,
-        builds: swept.builds.len() as u64,
+        kept_builds: sweep.marks.builds.len() as u64,
+        builds: sweep.builds.len() as u64,
         forgotten_builds,
-        outputs: Amount::of(swept.outputs.iter().map(|output| output.size)),
-        packs: Amount::of(swept.packs.iter().map(|pack| pack.size)),
+        outputs,
+        packs,
         repacked,
         orphans,
         rows,
@@ -101,28 +97,4 @@ async fn mark(farm: &Farm, project: ProjectId, retention: &Retention) -> Result<
     let mut marked = Marks::new(project, marks::packs(&farm.pool, project).await?);
     marks::extend(&mut *farm.pool.acquire().await?, &mut marked, retention).await?;
     Ok(marked)
-}
-
-/// Returns about how many rows went, and how many builds were forgotten altogether.
-async fn sweep_rows(
-    farm: &Farm,
-    project: ProjectId,
-    just_collected: &[BuildId],
-    retention: &Retention,
-) -> Result<(u64, u64)> {
-    // Submissions wait for this lock, but running builds do not.
-    let mut transaction = db::lock(&farm.pool, Lock::Intake, project).await?;
-    let due = rows::due(&mut transaction, project, just_collected, retention.keep_records).await?;
-    let mut deleted = rows::strip(&mut transaction, project, &due.to_strip).await?;
-    if !due.to_forget.is_empty() {
-        db::also_lock(&mut transaction, Lock::Queue, project).await?;
-        deleted += rows::forget(&mut transaction, project, &due.to_forget).await?;
-    }
-    end(transaction, retention).await?;
-    Ok((deleted, due.to_forget.len() as u64))
-}
-
-async fn end(transaction: Transaction, retention: &Retention) -> Result<()> {
-    if retention.dry_run { transaction.rollback().await } else { transaction.commit().await }?;
-    Ok(())
 }

@@ -13,6 +13,7 @@ use crate::domain::error::Result;
 use crate::domain::history::{NewVersion, Version, steps};
 use crate::domain::states::HistoryState;
 use crate::service::Farm;
+use crate::service::progress::SUBMITTERS_TURN;
 
 const POLL: Duration = Duration::from_secs(30);
 
@@ -23,6 +24,7 @@ pub async fn record_forever(farm: Arc<Farm>) {
             tracing::warn!("cannot record the history of builds: {error}");
         }
         settled.wait(POLL).await;
+        tokio::time::sleep(SUBMITTERS_TURN).await;
     }
 }
 

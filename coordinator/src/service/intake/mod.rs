@@ -1,6 +1,7 @@
 //! From a submitted snapshot and rules to a queued build.
 
 mod budget;
+mod inventory;
 mod recent;
 mod shared_rows;
 mod snapshot;
@@ -10,6 +11,7 @@ mod submit;
 pub use budget::DEFAULT_SUBMISSION_MEMORY;
 pub(super) use budget::MemoryBudget;
 use bundlefarm_model::ProjectId;
+pub use inventory::{keep_inventory, send_inventory};
 pub(super) use recent::RecentPlans;
 pub use snapshot::send_snapshot;
 pub use stored::{Submitted, adopt_stranded, resubmit};

@@ -16,6 +16,7 @@ use crate::domain::error::Result;
 use crate::domain::ids::PageId;
 use crate::domain::ledger::{Doubt, PULSE, PageKind, PageOrigin, Scope};
 use crate::service::Farm;
+use crate::service::progress::SUBMITTERS_TURN;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -112,6 +113,7 @@ pub async fn write_forever(farm: Arc<Farm>) {
         if let Err(error) = round.await {
             tracing::warn!("cannot write the ledger, and will try again: {error}");
         }
-        settled.wait(POLL_INTERVAL).await;
+        settled.wait(POLL_INTERVAL - SUBMITTERS_TURN).await;
+        tokio::time::sleep(SUBMITTERS_TURN).await;
     }
 }

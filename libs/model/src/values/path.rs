@@ -37,6 +37,12 @@ fn check_path(text: &str) -> Option<&'static str> {
     })
 }
 
+/// As `rsplit_once`, whose search takes longer to set up than a file name takes to read.
+fn split_at_last(text: &str, separator: u8) -> Option<(&str, &str)> {
+    let at = text.bytes().rposition(|byte| byte == separator)?;
+    Some((&text[..at], &text[at + 1..]))
+}
+
 impl AssetPath {
     /// Follows `.` and `..` from `folder`, with either separator. `None` if that leaves the project.
     pub fn resolve(folder: &str, relative: &str) -> Option<Self> {
@@ -65,16 +71,16 @@ impl AssetPath {
 
     /// The containing folder; empty at the top of the project.
     pub fn folder(&self) -> &str {
-        self.as_str().rsplit_once('/').map_or("", |(folder, _)| folder)
+        split_at_last(self.as_str(), b'/').map_or("", |(folder, _)| folder)
     }
 
     pub fn file_name(&self) -> &str {
-        self.as_str().rsplit_once('/').map_or(self.as_str(), |(_, name)| name)
+        split_at_last(self.as_str(), b'/').map_or(self.as_str(), |(_, name)| name)
     }
 
     /// The text after the file name's last dot, in its own case; empty if there is none.
     pub fn extension(&self) -> &str {
-        self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
+        split_at_last(self.file_name(), b'.').map_or("", |(_, extension)| extension)
     }
 }
 

@@ -35,6 +35,7 @@ use crate::{ScanError, ScanOptions, ScanStats};
 pub(crate) const SCANNER: Scanner = Scanner {
     detect: |root| root.join(PROJECT_FILE).is_file(),
     scan,
+    needs_whole_checkout: None,
     has_cooker: false,
     reads_platform: true,
     lists_both_edge_kinds: false,

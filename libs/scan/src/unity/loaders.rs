@@ -1,7 +1,5 @@
 //! Gathers what the catalog of an Addressables project is made from.
 
-use std::path::Path;
-
 use bundlefarm_model::{
     AddressablesGroup, AddressablesSettings, AssetKey, AssetPath, AssetType, Graph,
 };
@@ -9,30 +7,25 @@ use bundlefarm_model::{
 use super::addressables::{Addressables, Listed};
 use super::assets::File;
 use super::lookup::Found;
-use super::packages;
+use super::packages::ADDRESSABLES;
 use super::player::PlayerSettings;
 use super::settings::SettingsFile;
 
-const PACKAGE: &str = "com.unity.addressables";
-
 /// `found` has the project's settings and their groups, if it has any.
 pub(super) fn addressables(
-    root: &Path,
+    version: Option<String>,
+    player: PlayerSettings,
     graph: &Graph,
     project_settings: &[File],
     found: Option<(&Addressables, Vec<Listed>)>,
 ) -> AddressablesSettings {
-    let version = packages::version(root, PACKAGE);
-    let mut settings = match found {
+    let settings = match found {
         Some((addressables, listed)) => of_groups(graph, project_settings, addressables, listed),
         None if version.is_none() => return AddressablesSettings::default(),
         None => AddressablesSettings::default(),
     };
-    let player = PlayerSettings::read(root);
-    settings.properties = player.properties();
-    settings.binary_platforms = player.platforms_with("ENABLE_BINARY_CATALOG");
-    settings.json_platforms = player.platforms_with("ENABLE_JSON_CATALOG");
-    AddressablesSettings { version, ..settings }
+    let PlayerSettings { properties, binary_platforms, json_platforms } = player;
+    AddressablesSettings { version, properties, binary_platforms, json_platforms, ..settings }
 }
 
 fn of_groups(
@@ -47,7 +40,7 @@ fn of_groups(
     let edges = own.build_script.and_then(find).map_or(&[][..], |asset| graph.edges_from(asset));
     let mut scripts = edges.iter().map(|edge| &graph[edge.to]);
     let custom = scripts
-        .find(|it| it.asset_type == AssetType::Script && !it.path.as_str().contains(PACKAGE));
+        .find(|it| it.asset_type == AssetType::Script && !it.path.as_str().contains(ADDRESSABLES));
     settings.unfit.extend(custom.map(|script| {
         format!("Addressables builds with {}, which may write any catalog", script.path)
     }));

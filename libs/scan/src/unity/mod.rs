@@ -34,8 +34,10 @@ use self::addressables::Addressables;
 use self::assets::File;
 use self::lookup::Faults;
 use self::names::Names;
-use self::packages::Manifest;
+use self::packages::Packages;
+use self::player::PlayerSettings;
 use self::settings::SettingsFile;
+use crate::inventory::Section;
 use crate::project::{Project, holds_extension};
 use crate::scanner::{Findings, Scanner};
 use crate::{ScanError, ScanOptions, ScanStats};
@@ -43,6 +45,7 @@ use crate::{ScanError, ScanOptions, ScanStats};
 pub(crate) const SCANNER: Scanner = Scanner {
     detect,
     scan,
+    needs_whole_checkout: Some(Packages::depend_on),
     has_cooker: false,
     reads_platform: false,
     lists_both_edge_kinds: false,
@@ -56,14 +59,22 @@ fn detect(root: &Path) -> bool {
 
 fn scan(project: &mut Project, _: &ScanOptions) -> Result<Findings, ScanError> {
     let root = project.root().to_owned();
-    if !root.join("Assets").is_dir() {
+    if project.absent.is_none() && !root.join("Assets").is_dir() {
         return Err(ScanError::WrongEngine {
             root,
             engine: Engine::Unity,
             missing: "Assets folder",
         });
     }
-    let tree = project.walk(&|folder, name| layout::is_scanned(&root, folder, name))?;
+    let absent = project.absent.clone();
+    let was_package = |name: &str| {
+        absent
+            .as_ref()
+            .is_some_and(|it| it.has(Section::Files, &format!("Packages/{name}/package.json")))
+    };
+    let tree = project.walk(&|folder, name| {
+        layout::is_scanned(&root, folder, name) || folder == "Packages" && was_package(name)
+    })?;
     let scanned = project.read(&tree.files, parse::parse)?;
     let files = tree.files.iter().zip(&scanned).map(|(entry, scanned)| File::new(entry, scanned));
     let (project_settings, files): (Vec<_>, Vec<_>) =
@@ -76,13 +87,14 @@ fn scan(project: &mut Project, _: &ScanOptions) -> Result<Findings, ScanError> {
             false => faults.warnings.extend(file.warning()),
         }
     }
-    let manifest = Manifest::read(&root);
-    faults.warnings.extend(manifest.iter().flat_map(|manifest| manifest.unscanned(&root)));
+    let packages = project.noted(Packages::FILE, Packages::read);
+    let player = project.noted(PlayerSettings::FILE, PlayerSettings::read);
+    faults.warnings.extend(packages.warnings);
     let (pairs, orphan_sidecars) = assets::pair(&files, &tree.folders);
     let addressables = Addressables::find(&pairs, &project_settings, &mut faults);
     let plugin_folders = pairs.iter().filter(|pair| pair.source.is_none() && pair.is_plugin());
     let context = assets::Context {
-        has_absent_packages: manifest.is_none_or(|manifest| manifest.has_absent_packages()),
+        has_absent_packages: packages.some_are_absent,
         settings_folder: addressables.as_ref().and_then(Addressables::folder),
         plugin_folders: plugin_folders.map(|pair| pair.path.as_str()).collect(),
         names: Names::new(&pairs),
@@ -95,8 +107,20 @@ fn scan(project: &mut Project, _: &ScanOptions) -> Result<Findings, ScanError> {
     let (bundles, groups) = addressables.as_ref().map(|it| it.bundles(&graph, &mut faults)).unzip();
     let (mut bundles, groups) = (bundles.unwrap_or_default(), addressables.as_ref().zip(groups));
     let loaders = Box::new(LoaderSettings {
-        addressables: loaders::addressables(&root, &graph, &project_settings, groups),
-        yooasset: yooasset::add_bundles(&root, &graph, &pairs, &mut bundles, &mut faults),
+        addressables: loaders::addressables(
+            packages.addressables_version,
+            player,
+            &graph,
+            &project_settings,
+            groups,
+        ),
+        yooasset: yooasset::add_bundles(
+            packages.yooasset_version,
+            &graph,
+            &pairs,
+            &mut bundles,
+            &mut faults,
+        ),
         variants: bundle_names::variants(&pairs),
     });
     bundle_names::add_bundles(&graph, &pairs, &mut bundles, &mut faults);

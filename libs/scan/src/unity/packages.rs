@@ -4,31 +4,61 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use bundlefarm_model::Guid;
-use serde::Deserialize;
+use bundlefarm_model::{AssetPath, Guid};
+use serde::{Deserialize, Serialize};
 
+use super::layout::is_package_manifest;
 use super::links::Provider;
 use crate::content::without_bom;
 
-/// `Packages/manifest.json`.
+pub(super) const ADDRESSABLES: &str = "com.unity.addressables";
+
+/// What a scan needs to know of the packages that the project asks for.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Packages {
+    pub some_are_absent: bool,
+    pub warnings: Vec<String>,
+    pub addressables_version: Option<String>,
+    pub yooasset_version: Option<String>,
+}
+
+impl Packages {
+    pub const FILE: &str = "Packages/manifest.json";
+
+    pub fn read(root: &Path) -> Self {
+        let manifest = Manifest::read(root);
+        Self {
+            warnings: manifest.iter().flat_map(|manifest| manifest.unscanned(root)).collect(),
+            some_are_absent: manifest.is_none_or(|manifest| manifest.has_absent_packages()),
+            addressables_version: version(root, ADDRESSABLES),
+            yooasset_version: version(root, "com.tuyoogame.yooasset"),
+        }
+    }
+
+    /// Whether [`Self::read`] may look at the path.
+    pub fn depend_on(path: &AssetPath) -> bool {
+        path.as_str() == "Packages" || path.folder() == "Packages" || is_package_manifest(path)
+    }
+}
+
 #[derive(Deserialize)]
-pub(super) struct Manifest {
+struct Manifest {
     dependencies: BTreeMap<String, serde_json::Value>,
 }
 
 impl Manifest {
-    pub fn read(root: &Path) -> Option<Self> {
+    fn read(root: &Path) -> Option<Self> {
         let text = fs::read(root.join("Packages").join("manifest.json")).ok()?;
         serde_json::from_slice(without_bom(&text)).ok()
     }
 
-    pub fn has_absent_packages(&self) -> bool {
+    fn has_absent_packages(&self) -> bool {
         // Modules are switches for parts of the engine, and hold no assets.
         self.dependencies.keys().any(|name| !name.starts_with("com.unity.modules."))
     }
 
     /// A line for each package that is a folder on this disk, yet not among the scanned ones.
-    pub fn unscanned(&self, root: &Path) -> impl Iterator<Item = String> {
+    fn unscanned(&self, root: &Path) -> impl Iterator<Item = String> {
         self.dependencies.iter().filter_map(move |(name, source)| {
             let folder =
                 source.as_str()?.strip_prefix("file:").filter(|it| !it.ends_with(".tgz"))?;
@@ -46,7 +76,7 @@ impl Manifest {
 
 /// That of its embedded copy, else what the project asks for, else what another package does. It
 /// may be a Git address or a folder instead.
-pub(super) fn version(root: &Path, package: &str) -> Option<String> {
+fn version(root: &Path, package: &str) -> Option<String> {
     let at = |file: &str, pointer: &str| {
         let text = fs::read(root.join("Packages").join(file)).ok()?;
         let json: serde_json::Value = serde_json::from_slice(without_bom(&text)).ok()?;

@@ -5,25 +5,43 @@ use std::fs;
 use std::path::Path;
 
 use memchr::memmem;
+use serde::{Deserialize, Serialize};
 
 use super::document::{field_text, field_value, with_line_feeds};
+use crate::project::locate;
 
-pub(super) struct PlayerSettings(Vec<u8>);
+#[derive(Serialize, Deserialize)]
+pub(super) struct PlayerSettings {
+    pub properties: BTreeMap<String, String>,
+    pub binary_platforms: Vec<String>,
+    pub json_platforms: Vec<String>,
+}
 
 impl PlayerSettings {
+    pub const FILE: &str = "ProjectSettings/ProjectSettings.asset";
+
     /// With no such file, or a binary one, every field is absent.
     pub fn read(root: &Path) -> Self {
-        let text = fs::read(root.join("ProjectSettings").join("ProjectSettings.asset"));
-        Self(with_line_feeds(&text.unwrap_or_default()).into_owned())
+        let text = fs::read(locate(root, Self::FILE));
+        let fields = Fields(with_line_feeds(&text.unwrap_or_default()).into_owned());
+        Self {
+            properties: fields.properties(),
+            binary_platforms: fields.platforms_with("ENABLE_BINARY_CATALOG"),
+            json_platforms: fields.platforms_with("ENABLE_JSON_CATALOG"),
+        }
     }
+}
 
+struct Fields(Vec<u8>);
+
+impl Fields {
     fn after(&self, field: &str) -> Option<&[u8]> {
         let key = format!("\n  {field}:");
         Some(&self.0[memmem::find(&self.0, key.as_bytes())? + key.len()..])
     }
 
     /// By the names of the static properties that give them in the Editor.
-    pub fn properties(&self) -> BTreeMap<String, String> {
+    fn properties(&self) -> BTreeMap<String, String> {
         const NAMES: [(&str, &str); 6] = [
             ("UnityEditor.PlayerSettings.bundleVersion", "bundleVersion"),
             ("UnityEditor.PlayerSettings.companyName", "companyName"),
@@ -38,7 +56,7 @@ impl PlayerSettings {
     }
 
     /// The groups of platforms that have the define, by name or, in older projects, by number.
-    pub fn platforms_with(&self, define: &str) -> Vec<String> {
+    fn platforms_with(&self, define: &str) -> Vec<String> {
         let table = self.after("scriptingDefineSymbols").map(field_text).unwrap_or_default();
         let table = String::from_utf8_lossy(table);
         let rows = table.lines().filter_map(|line| line.trim().split_once(": "));

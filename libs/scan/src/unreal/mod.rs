@@ -43,8 +43,14 @@ use crate::{ScanError, ScanOptions, ScanStats};
 /// The project's folder in a pak where no `.uproject` names it.
 const UNNAMED: &str = "Game";
 
-pub(crate) const SCANNER: Scanner =
-    Scanner { detect, scan, has_cooker: true, reads_platform: true, lists_both_edge_kinds: true };
+pub(crate) const SCANNER: Scanner = Scanner {
+    detect,
+    scan,
+    needs_whole_checkout: None,
+    has_cooker: true,
+    reads_platform: true,
+    lists_both_edge_kinds: true,
+};
 
 fn detect(root: &Path) -> bool {
     holds_extension(root, &["uproject", "uplugin"]) || layout::content_holds_a_package(root)

@@ -4,7 +4,6 @@ mod rules;
 mod settings;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::Path;
 
 use bundlefarm_model::{
     Asset, AssetIndex, AssetKey, AssetType, Delivery, EdgeKind, EngineBundle, EngineMember, Graph,
@@ -36,13 +35,12 @@ struct Collection<'a> {
 }
 
 pub(super) fn add_bundles(
-    root: &Path,
+    version: Option<String>,
     graph: &Graph,
     pairs: &[Pair],
     bundles: &mut Vec<EngineBundle>,
     faults: &mut Faults,
 ) -> YooAssetSettings {
-    let version = super::packages::version(root, "com.tuyoogame.yooasset");
     let all = || pairs.iter().filter_map(|pair| Some((pair.path, pair.source?.settings()?)));
     let prefix = all().find_map(|(_, file)| match file {
         SettingsFile::ManifestPrefix(prefix) => Some(prefix.clone()),
