@@ -15,15 +15,26 @@ fn main() -> Result<(), Box<dyn Error>> {
     std::fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
     // The command line and the JSON API print these as they are.
     let printed = [
+        "AssetGrowth",
         "Build",
+        "BundleGrowth",
         "BundleChange",
         "BundleStability",
         "ChangeCause",
+        "CriticalStep",
         "Culprit",
+        "GetSizeTrendResponse",
         "GetStabilityResponse",
+        "GetTimingResponse",
+        "HistoryTrack",
         "LaunchRecord",
+        "LiveHolding",
         "MovingAsset",
+        "PastBuild",
         "Remedy",
+        "SizePoint",
+        "Stay",
+        "TraceAssetResponse",
         "Track",
         "Webhook",
         "WorkerStatus",
@@ -35,6 +46,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     printed
         .into_iter()
         .fold(tonic_prost_build::configure(), serialized)
+        .type_attribute(".bundlefarm.v1.HistoryTrack", "#[schema(as = NamedTrack)]")
+        .type_attribute(".bundlefarm.v1.PastBuild", "#[schema(as = RecordedBuild)]")
         .field_attribute(".bundlefarm.v1.Build.catalog", "#[serde(skip)]")
         .bytes(".bundlefarm.v1.SourcePiece.data")
         .bytes(".bundlefarm.v1.DownloadResponse.data")

@@ -26,6 +26,7 @@ mod large_file;
 mod measure;
 mod planning;
 mod prune;
+mod questions;
 mod report;
 mod rollout;
 mod s3_requests;
@@ -129,6 +130,8 @@ enum Benchmark {
     IoStore,
     /// The stability report over 1,000 builds of 5,000 bundles
     Stability,
+    /// Questions about 5,000 builds of 2,000 bundles, against 50 builds
+    Questions,
     /// The time and weight of every page at 100,000 assets and 1,000 builds
     Dashboard,
     /// Cold scans against rg and b3sum, and a warm one against a bare stat
@@ -176,7 +179,7 @@ impl Benchmark {
             Self::Godot | Self::IoStore | Self::Limit | Self::Shapes => &["time"],
             Self::Advice => &["git", "time"],
             Self::DiffMemory => &["zip", "time"],
-            Self::Stability | Self::Dashboard | Self::Gc => &["psql"],
+            Self::Stability | Self::Dashboard | Self::Gc | Self::Questions => &["psql"],
             Self::Scan => &["rg", "b3sum", "find", "xargs"],
             Self::Unreal | Self::Histories => &["python3"],
             Self::BlindSpots => &["python3", "psql"],
@@ -213,6 +216,7 @@ impl Benchmark {
             Self::DiffMemory => diff_memory::run(setup),
             Self::IoStore => io_store::run(setup),
             Self::Stability => stability::run(setup),
+            Self::Questions => questions::run(setup),
             Self::Dashboard => dashboard::run(setup),
             Self::Scan => scanning::run(setup),
             Self::Advice => advice::run(setup),

@@ -93,3 +93,9 @@ fn transfers_shapes_collection_and_the_limit_are_measured() {
     assert!(table("gc").contains("`gc` of 5000 objects"));
     assert!(table_at("limit", "0.0004").contains("2000 assets in 4 bundles"));
 }
+
+#[test]
+#[ignore = "needs psql, and the bundlefarm binary beside the benchmark's"]
+fn questions_about_history_are_measured() {
+    assert!(table("questions").contains("| `report timing main`, 25 builds of 25 bundles |"));
+}

@@ -48,6 +48,7 @@ pub struct Failure {
     pub exit: Exit,
     /// The same call may work in a moment.
     pub is_passing: bool,
+    pub is_of_something_collected: bool,
     cause: String,
     hints: Vec<String>,
 }
@@ -70,7 +71,13 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
     pub fn new(exit: Exit, message: impl Display) -> Self {
-        Self { exit, is_passing: false, cause: one_line(message), hints: Vec::new() }
+        Self {
+            exit,
+            is_passing: false,
+            is_of_something_collected: false,
+            cause: one_line(message),
+            hints: Vec::new(),
+        }
     }
 
     pub fn of(exit: Exit, error: impl Hint) -> Self {
@@ -154,7 +161,8 @@ impl From<Status> for Failure {
         } else {
             Self::new(status.code().into(), describe(&status))
         };
-        Self { is_passing, ..failure.hints(hint_of(&status)) }
+        let is_of_something_collected = status.metadata().contains_key(FarmError::COLLECTED);
+        Self { is_passing, is_of_something_collected, ..failure.hints(hint_of(&status)) }
     }
 }
 

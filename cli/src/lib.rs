@@ -1,5 +1,6 @@
 //! The `bundlefarm` command: arguments, the terminal and the local farm.
 
+mod build_name;
 mod client;
 mod commands;
 mod compare;

@@ -20,17 +20,18 @@ jobs:
       - uses: actions/checkout@v4
         with:
           lfs: true
+          # The merge base is found in the history.
+          fetch-depth: 0
 
       - name: Build main
         if: github.event_name == 'push'
         run: |
-          bundlefarm build . --platform "$PLATFORM" --priority 10 \
-            --revision "$GITHUB_SHA" --branch main --idempotency-key "$GITHUB_RUN_ID-$PLATFORM" \
+          bundlefarm check . --platform "$PLATFORM" --priority 10 --idempotency-key "$GITHUB_RUN_ID-$PLATFORM" \
             --baseline main --summary "$GITHUB_STEP_SUMMARY"
 
       - name: Check the pull request
         if: github.event_name == 'pull_request'
         run: |
-          bundlefarm build . --platform "$PLATFORM" \
-            --revision "$GITHUB_SHA" --branch "$GITHUB_REF" --idempotency-key "$GITHUB_RUN_ID-$PLATFORM" \
-            --baseline "branch:$GITHUB_BASE_REF" --max-patch-size 20MiB --summary "$GITHUB_STEP_SUMMARY"
+          bundlefarm check . --platform "$PLATFORM" --idempotency-key "$GITHUB_RUN_ID-$PLATFORM" \
+            --baseline "merge-base:$GITHUB_BASE_REF" --baseline main --baseline none \
+            --max-delta-size 20MiB --summary "$GITHUB_STEP_SUMMARY" --github-annotations

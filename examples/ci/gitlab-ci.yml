@@ -13,6 +13,7 @@
     paths: [summary.md]
     reports:
       junit: junit.xml
+      codequality: code-quality.json
 
 bundles:
   extends: .bundles
@@ -20,17 +21,19 @@ bundles:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
     - |
-      bundlefarm build . --platform "$PLATFORM" --priority 10 \
-        --revision "$CI_COMMIT_SHA" --branch "$CI_COMMIT_BRANCH" --idempotency-key "$CI_PIPELINE_ID-$PLATFORM" \
-        --baseline "branch:$CI_COMMIT_BRANCH" --junit junit.xml --summary summary.md
+      bundlefarm check . --platform "$PLATFORM" --priority 10 --idempotency-key "$CI_PIPELINE_ID-$PLATFORM" \
+        --baseline "branch:$CI_COMMIT_BRANCH" \
+        --junit junit.xml --summary summary.md --code-quality code-quality.json
 
-patch-size:
+merge-request:
   extends: .bundles
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    # The merge base is found in the history.
+    GIT_DEPTH: 0
   script:
     - |
-      bundlefarm build . --platform "$PLATFORM" \
-        --revision "$CI_COMMIT_SHA" --branch "$CI_MERGE_REQUEST_REF_PATH" --idempotency-key "$CI_PIPELINE_ID-$PLATFORM" \
-        --baseline "branch:$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" --max-patch-size 20MiB \
-        --junit junit.xml --summary summary.md
+      bundlefarm check . --platform "$PLATFORM" --idempotency-key "$CI_PIPELINE_ID-$PLATFORM" \
+        --baseline "merge-base:$CI_MERGE_REQUEST_DIFF_BASE_SHA" --baseline "branch:$CI_DEFAULT_BRANCH" --baseline none \
+        --max-delta-size 20MiB --junit junit.xml --summary summary.md --code-quality code-quality.json

@@ -232,3 +232,16 @@ impl v1::Bundle {
         Some(parts.fold(self.content.as_ref()?.size, u64::saturating_add))
     }
 }
+
+impl v1::LiveHolding {
+    pub fn in_words(&self) -> String {
+        let Self { channel, version, build_id, bundles, is_hotfix } = self;
+        let answer = match (build_id, &bundles[..]) {
+            (None, _) => "the farm does not know what it holds".to_owned(),
+            (Some(build), []) => format!("not live, since build {build} lacks it"),
+            (Some(build), bundles) => format!("live in {}, from build {build}", bundles.join(", ")),
+        };
+        let caveat = if *is_hotfix { " (without its hotfix's own bundles)" } else { "" };
+        format!("{channel}, version {version}: {answer}{caveat}")
+    }
+}

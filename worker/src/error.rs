@@ -56,8 +56,8 @@ pub(crate) enum TaskError {
     NoBuilder(BuilderName),
     #[error("the farm no longer has the part {0} of the task")]
     NoPart(Digest),
-    #[error("the builder ended with {status}: {last_line}")]
-    BuilderFailed { status: std::process::ExitStatus, last_line: String },
+    #[error("the builder ended with {status}: {quote}")]
+    BuilderFailed { status: std::process::ExitStatus, quote: String },
     #[error("the builder passed its deadline of {0} and was killed")]
     Overdue(Deadline),
     #[error("the builder exited with {0}, which means to try later")]

@@ -249,6 +249,13 @@ impl Session {
         Ok(())
     }
 
+    /// Returns whether the farm has taken them.
+    pub(crate) async fn append_log(&self, launch_id: i64, pieces: Vec<v1::LogPiece>) -> bool {
+        let request = v1::AppendLogRequest { session: Some(self.id.clone()), launch_id, pieces };
+        let mut client = self.client.clone();
+        matches!(tokio::time::timeout(self.lease, client.append_log(request)).await, Ok(Ok(_)))
+    }
+
     /// Best effort: if this does not arrive, the leases run out.
     pub(crate) async fn leave(&self) {
         let _ =

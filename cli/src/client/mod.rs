@@ -74,7 +74,10 @@ impl FarmArgs {
                 (local.connection()?, Some(local))
             }
         };
-        Ok(Client { connection, local, has_answered: AtomicBool::new(false) })
+        let is_plain = |url: &&str| local.is_none() && !url.contains('@');
+        let dashboard =
+            self.server.as_deref().filter(is_plain).map(|url| url.trim_end_matches('/').to_owned());
+        Ok(Client { connection, local, dashboard, has_answered: AtomicBool::new(false) })
     }
 
     /// Says which farm a failure to reach one is about, or that the local one has no room.
@@ -114,6 +117,7 @@ pub struct Client {
     connection: Connection,
     /// Keeps the local farm running.
     local: Option<LocalFarm>,
+    dashboard: Option<String>,
     has_answered: AtomicBool,
 }
 
@@ -124,6 +128,11 @@ impl Client {
 
     pub fn connection(&self) -> &Connection {
         &self.connection
+    }
+
+    /// The address of its pages. A local farm has none that lasts.
+    pub fn dashboard(&self) -> Option<&str> {
+        self.dashboard.as_deref()
     }
 
     pub fn is_local(&self) -> bool {

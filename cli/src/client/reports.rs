@@ -1,11 +1,13 @@
 //! Comparisons of builds, their history, and the stability report.
 
-use bundlefarm_model::{Asset, BuildId, FileChange, Rules};
+use bundlefarm_model::{Asset, BuildId, FileChange, Finding, Rules};
 use bundlefarm_plan::{AuditRow, AuditSubject};
 use bundlefarm_proto::{required, v1};
+use tonic::Code;
 
 use super::Client;
 use crate::failure::Result;
+use crate::progress::Progress;
 
 impl Client {
     pub async fn compare(&self, old: BuildId, new: BuildId) -> Result<Vec<v1::BundleChange>> {
@@ -29,8 +31,49 @@ impl Client {
         Ok(rows)
     }
 
-    pub async fn find_baseline(&self, build: BuildId, baseline: &str) -> Result<Option<BuildId>> {
-        let request = v1::FindBaselineRequest { build_id: build.into(), baseline: baseline.into() };
+    /// `None` if the caller may not give the workers anything to do.
+    pub async fn deltas(&self, old: BuildId, new: BuildId) -> Result<Option<Vec<v1::DeltaSize>>> {
+        let request =
+            v1::MeasureDeltasRequest { old_build_id: old.into(), new_build_id: new.into() };
+        let mut pages = match self.connection.reports().measure_deltas(request).await {
+            Err(status) if status.code() == Code::PermissionDenied => return Ok(None),
+            answer => answer?.into_inner(),
+        };
+        let (mut sizes, progress) = (Vec::new(), Progress::new());
+        while let Some(page) = pages.message().await? {
+            progress.step(&format!("measuring deltas: {} to go", page.files_left));
+            sizes.extend(page.bundles);
+        }
+        progress.clear();
+        Ok(Some(sizes))
+    }
+
+    /// `None` once its assets are collected.
+    pub async fn findings(&self, build: BuildId) -> Result<Option<Vec<Finding>>> {
+        let request = v1::LintBuildRequest { build_id: build.into() };
+        let (mut pages, mut findings) =
+            (self.connection.reports().lint_build(request).await?.into_inner(), Vec::new());
+        loop {
+            match pages.message().await {
+                Ok(Some(page)) => {
+                    findings.extend(serde_json::from_str::<Vec<Finding>>(&page.findings)?)
+                }
+                Ok(None) => return Ok(Some(findings)),
+                Err(status) if status.code() == Code::NotFound => return Ok(None),
+                Err(status) => return Err(status.into()),
+            }
+        }
+    }
+
+    /// With `ancestors`, the first of those commits that has a build.
+    pub async fn find_baseline(
+        &self,
+        build: BuildId,
+        name: &str,
+        ancestors: Vec<String>,
+    ) -> Result<Option<BuildId>> {
+        let request =
+            v1::FindBaselineRequest { build_id: build.into(), baseline: name.into(), ancestors };
         let found = self.connection.reports().find_baseline(request).await?.into_inner();
         Ok(found.build_id.map(|id| id.parse()).transpose()?)
     }

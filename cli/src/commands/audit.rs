@@ -1,22 +1,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use bundlefarm_model::ChunkId;
+use bundlefarm_model::{BuildId, ChunkId, ProjectName};
 use bundlefarm_plan::{
     AuditColumn, AuditRow, AuditSubject, HardReference, audit, keep_chunk, sort_audit,
     write_audit_csv,
 };
 
 use super::Global;
+use crate::build_name::{self, BuildScope, Newest};
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, bytes};
 use crate::project::{Project, ProjectArgs};
 
 /// List assets, bundles or chunks with their sizes, users and duplicate bytes. A project needs no database
 #[derive(Debug, clap::Args)]
-#[command(mut_arg("project", |project| project.help("The project's folder, or a build id")))]
+#[command(mut_arg("project", |project| project.help("The project's folder, or a build: an id, or branch:, revision:, channel: or version: and a name")))]
 pub struct Args {
     #[command(flatten)]
     project: ProjectArgs,
+    /// The project, if a build's name fits several
+    #[arg(long = "project", value_name = "NAME")]
+    of_project: Option<ProjectName>,
     /// What to list: assets, bundles or chunks
     #[arg(long, value_name = "WHAT", default_value_t = AuditSubject::Assets)]
     by: AuditSubject,
@@ -64,24 +68,26 @@ impl Args {
         Ok(Exit::Done)
     }
 
-    /// A path that exists wins over a build id.
+    /// A path that exists wins over a build's name.
     async fn rows(&self, global: &Global) -> Result<Vec<AuditRow>> {
         let ProjectArgs { project, config, target, cooked, chunk_lists } = &self.project;
-        let Some(id) =
-            project.to_str().filter(|_| !project.exists()).and_then(|it| it.parse().ok())
-        else {
+        let is_of_a_folder = [config, cooked, chunk_lists].iter().any(|it| it.is_some());
+        let Some(name) = build_name::in_place_of(project) else {
             let planned = Project::open(&self.project)?.plan()?;
             planned.remark();
             return Ok(audit(&planned.scan.graph, &planned.plan, self.by));
         };
-        if [config, cooked, chunk_lists].iter().any(|it| it.is_some())
-            || *target != Default::default()
-        {
+        let of_platform = (*target != Default::default()).then(|| target.platform.clone());
+        if is_of_a_folder || of_platform.is_some() && name.parse::<BuildId>().is_ok() {
             return Err(Failure::bad_input(
                 "--config, --platform, --cooked and --chunk-lists are for a project's folder, not for a build",
             ));
         }
-        global.farm.connect().await?.audit(id, self.by).await
+        let (client, scope) = (
+            global.farm.connect().await?,
+            BuildScope { of_project: self.of_project.clone(), of_platform },
+        );
+        client.audit(scope.find(&client, name, Newest::Succeeded).await?, self.by).await
     }
 
     fn cells(&self, row: AuditRow) -> Vec<String> {

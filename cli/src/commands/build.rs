@@ -9,7 +9,7 @@ use tokio::task::spawn_blocking;
 use super::Global;
 use crate::client::{Client, Fetched, HashStep, Submission, Uploaded};
 use crate::failure::{Exit, Failure, Result};
-use crate::gates::{GateArgs, LabelArgs};
+use crate::gates::{GateArgs, LabelArgs, LintArgs, ReportFiles};
 use crate::output;
 use crate::progress::Progress;
 use crate::project::changelist::{Changelist, ChangelistArgs};
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
     priority: i32,
     /// Return once the build is queued, and do not wait for it
-    #[arg(long, conflicts_with_all = ["out", "gates"])]
+    #[arg(long, conflicts_with_all = ["out", "baseline", "reports"])]
     detach: bool,
     #[command(flatten)]
     changelist: ChangelistArgs,
@@ -75,20 +75,47 @@ struct Queued {
 }
 
 impl Args {
-    pub async fn run(self, global: &Global) -> Result<Exit> {
+    pub fn with_lint(mut self, lint: LintArgs) -> Self {
+        self.gates.files.lint = Some(lint);
+        self
+    }
+
+    pub async fn run(mut self, global: &Global) -> Result<Exit> {
+        self.gates.files.checkout = self.project.project.clone();
+        let gates = match self.project.platforms() {
+            [] | [_] => vec![self.gates.clone()],
+            several => several.iter().map(|platform| self.gates.for_platform(platform)).collect(),
+        };
+        let files = Vec::from_iter(gates.iter().map(|gates| &gates.files));
+        ReportFiles::covering(&files, self.run_with(&gates, global)).await
+    }
+
+    /// `gates` has those of each platform.
+    async fn run_with(&self, gates: &[GateArgs], global: &Global) -> Result<Exit> {
+        if self.detach && self.gates.files.lint.is_some() {
+            return Err(Failure::bad_input(
+                "a check waits for its build, so --detach is not for it",
+            ));
+        }
         let (mut projects, changelists) = self.open_projects(global).await?;
         let are_several = projects.len() > 1;
-        let targets = projects.iter().map(|project| self.target(project, are_several));
+        let targets = projects
+            .iter()
+            .zip(gates)
+            .map(|(project, gates)| self.target(project, gates.clone(), are_several));
         let mut targets = targets.collect::<Result<Vec<_>>>()?;
         for project in &mut projects {
-            let reports = targets.iter().flat_map(|target| target.gates.files());
+            let reports = targets.iter().flat_map(|target| target.gates.files.paths());
             self.out.iter().chain(reports).for_each(|path| project.leave_out(path));
         }
 
         let progress = Progress::new();
         progress.step("scanning");
         let scanning = async {
-            let scanned = spawn_blocking(move || scan(projects, changelists));
+            let files = Vec::from_iter(gates.iter().map(|gates| gates.files.clone()));
+            let scanned = spawn_blocking(move || {
+                lint(&projects, &files).and_then(|()| scan(projects, changelists))
+            });
             scanned.await?.inspect(|_| progress.step("starting the farm"))
         };
         let (mut submissions, mut client) = tokio::try_join!(scanning, global.farm.connect())?;
@@ -135,13 +162,16 @@ impl Args {
         platforms.iter().map(open).collect()
     }
 
-    fn target(&self, project: &Project, is_one_of_several: bool) -> Result<Target> {
-        let (mut out, mut gates, mut labels) =
-            (self.out.clone(), self.gates.clone(), self.labels.labels());
+    fn target(
+        &self,
+        project: &Project,
+        gates: GateArgs,
+        is_one_of_several: bool,
+    ) -> Result<Target> {
+        let (mut out, mut labels) = (self.out.clone(), self.labels.or_of_the_job());
         if is_one_of_several {
             let platform = &project.scan_options().platform;
-            (out, gates) =
-                (out.map(|out| out.join(platform.as_str())), gates.for_platform(platform));
+            out = out.map(|out| out.join(platform.as_str()));
             if !labels.idempotency_key.is_empty() {
                 labels.idempotency_key += &format!("/{platform}");
             }
@@ -153,7 +183,6 @@ impl Args {
             );
         }
         out.as_deref().map(Client::previous_manifest).transpose()?;
-        gates.prepare()?;
         let options = v1::BuildOptions {
             project: project.name.to_string(),
             only: self.only.clone(),
@@ -272,7 +301,7 @@ impl Target {
     ) -> Result<Queued> {
         let (id, uploaded) = client.submit(submission, self.options.clone(), progress).await?;
         self.queued = Some(id);
-        self.gates.set_budget(client, id, None).await?;
+        self.gates.set_budgets(client, id, [None; 2]).await?;
         if let Some(inventory) = &submission.scan.inventory {
             match client.keep_inventory(id, inventory).await {
                 // The build can do without, and waiting for it brings a local farm back.
@@ -284,6 +313,17 @@ impl Target {
         }
         Ok(Queued { id, uploaded, hash_step: None })
     }
+}
+
+/// Gives each platform's reports their findings, if they want any. It blocks.
+fn lint(projects: &[Project], reports: &[ReportFiles]) -> Result<()> {
+    for (project, files) in projects.iter().zip(reports).filter(|(_, files)| files.lint.is_some()) {
+        let planned = project.plan_for_lint()?;
+        let (graph, rules, plan) = planned.parts();
+        let findings = bundlefarm_plan::lint(graph, rules, plan)?;
+        files.findings.get_or_init(|| findings);
+    }
+    Ok(())
 }
 
 /// One submission for each platform. They share the first one's scan where they can. It blocks.

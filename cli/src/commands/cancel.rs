@@ -1,7 +1,7 @@
-use bundlefarm_model::BuildId;
 use bundlefarm_proto::{required, v1};
 
 use super::Global;
+use crate::build_name::{BuildArg, Newest};
 use crate::failure::{Exit, Result};
 use crate::output;
 use crate::reports::build::BuildLine;
@@ -9,16 +9,17 @@ use crate::reports::build::BuildLine;
 /// Stop a build. Work that another build also wants goes on
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The build
-    id: BuildId,
+    #[command(flatten)]
+    build: BuildArg,
 }
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let client = global.farm.connect().await?;
+        let id = self.build.find(&client, Newest::Submitted).await?;
         let answer = client
             .rpc()
-            .cancel_build(v1::CancelBuildRequest { id: self.id.to_string() })
+            .cancel_build(v1::CancelBuildRequest { id: id.to_string() })
             .await?
             .into_inner();
         let build = BuildLine::try_from(&required(answer.build, "build")?)?;

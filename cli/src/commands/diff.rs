@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use bundlefarm_formats::{diff_bytes, diff_files_with_keys};
-use bundlefarm_model::{BuildId, BundleDiff};
+use bundlefarm_model::BundleDiff;
 use serde::Serialize;
 use tokio::task::block_in_place;
 
 use super::Global;
+use crate::build_name::{self, BuildScope, Newest};
 use crate::compare::{BundleSet, SetDiff};
 use crate::decryption::DecryptionArgs;
 use crate::failure::{Exit, Failure, Result};
@@ -15,7 +16,7 @@ use crate::progress::Progress;
 /// Explain how two bundles, folders of bundles or builds differ. Exits with 1 if they do
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The old file, folder or build id
+    /// The old file, folder or build: an id, or branch:, revision:, channel: or version: and a name
     a: PathBuf,
     /// The new one
     b: PathBuf,
@@ -27,23 +28,25 @@ pub struct Args {
     details: usize,
     #[command(flatten)]
     decryption: DecryptionArgs,
+    #[command(flatten)]
+    scope: BuildScope,
 }
 
 #[derive(Clone, Copy)]
 enum Operand<'a> {
     File(&'a Path),
     Folder(&'a Path),
-    Build(BuildId),
+    Build(&'a str),
 }
 
 impl<'a> Operand<'a> {
-    /// A path that exists wins over a build id.
+    /// A path that exists wins over a build's name.
     fn of(path: &'a Path) -> Result<Self> {
-        match (fs_err::metadata(path), path.to_str().and_then(|text| text.parse().ok())) {
+        match (fs_err::metadata(path), build_name::in_place_of(path)) {
             (Ok(found), _) => {
                 Ok(if found.is_dir() { Self::Folder(path) } else { Self::File(path) })
             }
-            (Err(_), Some(id)) => Ok(Self::Build(id)),
+            (Err(_), Some(name)) => Ok(Self::Build(name)),
             (Err(error), None) => Err(error.into()),
         }
     }
@@ -94,7 +97,10 @@ impl Args {
             client = Some(global.farm.connect().await?);
         }
         let read = async |operand| match (operand, &client) {
-            (Operand::Build(id), Some(client)) => BundleSet::of_build(client, id).await,
+            (Operand::Build(name), Some(client)) => {
+                BundleSet::of_build(client, self.scope.find(client, name, Newest::Succeeded).await?)
+                    .await
+            }
             (Operand::Folder(folder), _) => {
                 block_in_place(|| BundleSet::of_folder(folder, &progress))
             }
@@ -102,8 +108,9 @@ impl Args {
         };
         let (a, b) = (read(operands[0]).await?, read(operands[1]).await?);
         let details = if client.is_some() { self.details } else { usize::MAX };
+        let builds = a.build.zip(b.build);
         let mut diff = SetDiff::new(a, b, details, &keys, &progress).await?;
-        if let ([Operand::Build(a), Operand::Build(b)], Some(client)) = (operands, &client) {
+        if let Some(((a, b), client)) = builds.zip(client.as_ref()) {
             diff.add_causes(client.compare(a, b).await?);
         }
         progress.clear();

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use bundlefarm_model::{BuildId, BuildState};
+use bundlefarm_model::BuildState;
 use bundlefarm_release::gate::{self, Check};
 
 use super::Global;
+use crate::build_name::{BuildArg, Newest};
 use crate::client::Fetched;
 use crate::failure::{Exit, Failure, Result};
 use crate::output::{self, counted};
@@ -12,8 +13,8 @@ use crate::progress::Progress;
 /// Write a build's bundles, manifest.json and MD5SUMS to a folder
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The build
-    id: BuildId,
+    #[command(flatten)]
+    build: BuildArg,
     /// The folder
     dir: PathBuf,
     /// Exit with 0 even if a bundle is unstable
@@ -23,7 +24,8 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
-        let (client, id) = (global.farm.connect().await?, self.id);
+        let client = global.farm.connect().await?;
+        let id = self.build.find(&client, Newest::Succeeded).await?;
         let build = client.build(id).await?;
         if build.state.parse::<BuildState>()? != BuildState::Succeeded {
             let state = &build.state;

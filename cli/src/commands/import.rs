@@ -11,7 +11,7 @@ use crate::client::engine_output::Reader;
 use crate::client::{Client, Uploaded};
 use crate::decryption::DecryptionArgs;
 use crate::failure::{Exit, Failure, Result};
-use crate::gates::{GateArgs, LabelArgs};
+use crate::gates::{GateArgs, LabelArgs, ReportFiles};
 use crate::past_builds::{PastBuild, RetryKeys, past_time};
 use crate::progress::Progress;
 use crate::reports::build::BuildReport;
@@ -60,6 +60,10 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
+        ReportFiles::covering(&[&self.gates.files], self.import(global)).await
+    }
+
+    async fn import(&self, global: &Global) -> Result<Exit> {
         let keys = self.decryption.keys()?;
         if let Some(list) = &self.list {
             let base = list.parent().unwrap_or(Path::new(""));
@@ -68,7 +72,7 @@ impl Args {
         }
         match &self.dirs[..] {
             [folder] => self.import_one(folder, &keys, global).await,
-            _ if self.date.is_some() || !self.labels.labels().revision.is_empty() => {
+            _ if self.date.is_some() || !self.labels.given().revision.is_empty() => {
                 let refusal = Failure::bad_input("--revision and --date are for one folder");
                 Err(refusal.hint("give each folder its own in a --list"))
             }
@@ -82,7 +86,6 @@ impl Args {
         keys: &DecryptionKeys,
         global: &Global,
     ) -> Result<Exit> {
-        self.gates.prepare()?;
         let progress = Progress::new();
         let reader = Reader { folder, is_encrypted: self.encrypted, keys, progress: &progress };
         let build = PastBuild { date: self.date, ..PastBuild::default() };
@@ -90,7 +93,7 @@ impl Args {
 
         let client = global.farm.connect().await?;
         let (id, uploaded) = client.import(options, &reader, &files).await?;
-        self.gates.set_budget(&client, id, None).await?;
+        self.gates.set_budgets(&client, id, [None; 2]).await?;
         let mut report = report(&client, id, uploaded).await?;
         if report.build.revision.is_none() {
             report.notes.push(
@@ -107,7 +110,7 @@ impl Args {
         keys: &DecryptionKeys,
         global: &Global,
     ) -> Result<Exit> {
-        if self.gates.are_given() || !self.labels.labels().idempotency_key.is_empty() {
+        if self.gates.are_given() || !self.labels.given().idempotency_key.is_empty() {
             return Err(Failure::bad_input(
                 "--baseline, --junit, --summary and --idempotency-key are for one folder",
             ));
@@ -166,7 +169,8 @@ impl Args {
             progress.remark(format_args!("warning: {warning}"));
         }
         let (files, damage) = reader.read(&found)?;
-        let given = self.labels.labels();
+        let is_past = self.dirs.len() != 1 || self.date.is_some();
+        let given = if is_past { self.labels.given() } else { self.labels.or_of_the_job() };
         let labels = v1::Labels {
             revision: build.revision.as_ref().map_or(given.revision, ToString::to_string),
             branch: build.branch.as_ref().map_or(given.branch, ToString::to_string),
@@ -210,7 +214,7 @@ impl Args {
     /// `--junit` and `--summary` may point into the folder.
     fn leave_out_reports(&self, folder: &Path, found: &mut Found) -> Result<()> {
         let folder = fs_err::canonicalize(folder)?;
-        for report in self.gates.files().filter_map(|file| file.canonicalize().ok()) {
+        for report in self.gates.files.paths().filter_map(|file| file.canonicalize().ok()) {
             let is_other = |file: &AssetPath| folder.join(file.as_str()) != report;
             found.bundles.retain(|bundle| bundle.files.iter().all(is_other));
             found.other_files.retain(is_other);

@@ -6,6 +6,7 @@ mod audit_log;
 mod build;
 mod builds;
 mod cancel;
+mod check;
 mod completions;
 mod coordinator;
 mod diff;
@@ -29,6 +30,7 @@ mod quota;
 mod releases;
 mod remove_track;
 mod report;
+mod report_history;
 mod report_html;
 mod rollback;
 mod rollout;
@@ -70,6 +72,7 @@ enum Command {
     Audit(audit::Args),
     Lint(lint::Args),
     Build(build::Args),
+    Check(check::Args),
     Builds(builds::Args),
     Status(status::Args),
     Logs(logs::Args),
@@ -124,6 +127,7 @@ impl Cli {
             Command::Audit(args) => args.run(global).await,
             Command::Lint(args) => args.run(global),
             Command::Build(args) => args.run(global).await,
+            Command::Check(args) => args.run(global).await,
             Command::Builds(args) => args.run(global).await,
             Command::Status(args) => args.run(global).await,
             Command::Logs(args) => args.run(global).await,

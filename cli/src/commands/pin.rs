@@ -1,32 +1,33 @@
-use bundlefarm_model::{BuildId, ProjectName};
 use bundlefarm_proto::v1;
 use serde_json::json;
 
 use super::Global;
+use crate::build_name::{BuildScope, Newest};
 use crate::failure::{Exit, Result};
 use crate::output;
 
 /// Keep a build from collection, or list the builds that are kept so
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("of_project", |it| it.help("The project. Without a build, list only its pins")))]
 pub struct Args {
-    /// The build [default: list the pins]
-    id: Option<BuildId>,
+    /// The build: an id, a branch, a revision, channel:NAME or a version [default: list the pins]
+    id: Option<String>,
     /// Why it is kept
     #[arg(long, value_name = "TEXT", requires = "id")]
     reason: Option<String>,
     /// Let it be collected again
     #[arg(long, requires = "id")]
     remove: bool,
-    /// List only this project's
-    #[arg(long, value_name = "NAME", conflicts_with = "id")]
-    project: Option<ProjectName>,
+    #[command(flatten)]
+    scope: BuildScope,
 }
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let client = global.farm.connect().await?;
         let mut admin = client.connection().admin();
-        if let Some(id) = self.id {
+        if let Some(name) = &self.id {
+            let id = self.scope.find(&client, name, Newest::Succeeded).await?;
             let (reason, pinned) = (self.reason.unwrap_or_default(), !self.remove);
             admin.set_pin(v1::SetPinRequest { build_id: id.to_string(), pinned, reason }).await?;
             if global.json {
@@ -37,7 +38,7 @@ impl Args {
             }
             return Ok(Exit::Done);
         }
-        let project = self.project.map(|name| name.to_string()).unwrap_or_default();
+        let project = self.scope.of_project.map(|name| name.to_string()).unwrap_or_default();
         let pins =
             admin.list_pins(v1::ListPinsRequest { project }).await?.into_inner().pins.into_iter();
         if global.json {

@@ -1,10 +1,11 @@
-use bundlefarm_model::{BuildId, BuildState};
+use bundlefarm_model::BuildState;
 use bundlefarm_proto::v1;
 use bundlefarm_release::publish::Draft;
 use bundlefarm_release::{EngineLayout, ReleaseManifest, Version};
 use tokio::task::block_in_place;
 
 use super::Global;
+use crate::build_name::{BuildScope, Newest};
 use crate::client::Client;
 use crate::failure::{Exit, Failure, Result};
 use crate::progress::Progress;
@@ -13,10 +14,12 @@ use crate::release::{AllowArgs, DestinationArgs, HotfixArgs, Job, Jobs, TermsArg
 /// Make a build the live release of a channel, roll it out, or stage it
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The build, or one for each of several platforms. If it is still running, this waits for it.
-    /// Unverified bundles are verified first
+    /// The build (an id, a branch, a revision, channel:NAME or a version), or one for each of several
+    /// platforms. If it is still running, this waits for it. Unverified bundles are verified first
     #[arg(value_name = "ID", required = true)]
-    ids: Vec<BuildId>,
+    ids: Vec<String>,
+    #[command(flatten)]
+    scope: BuildScope,
     #[command(flatten)]
     destination: DestinationArgs,
     /// The resource version that players see [default: the start of the content's hash]
@@ -39,7 +42,7 @@ impl Args {
         let (destination, terms) = (self.destination.open()?, self.terms.read()?);
         let (mut client, progress) = (global.farm.connect().await?, &Progress::new());
         let mut wanted = Vec::new();
-        for build in builds(&client, &self.ids).await? {
+        for build in builds(&client, &self.scope, &self.ids).await? {
             let track = block_in_place(|| destination.track(build.platform.parse()?))?;
             // Before the wait, in which someone else may publish a hotfix.
             let newest = block_in_place(|| destination.newest(&track))?;
@@ -74,9 +77,10 @@ impl Args {
 }
 
 /// Of one project, and each of another platform.
-async fn builds(client: &Client, ids: &[BuildId]) -> Result<Vec<v1::Build>> {
+async fn builds(client: &Client, scope: &BuildScope, names: &[String]) -> Result<Vec<v1::Build>> {
     let mut builds: Vec<v1::Build> = Vec::new();
-    for &id in ids {
+    for name in names {
+        let id = scope.find(client, name, Newest::Submitted).await?;
         let build = client.build(id).await?;
         for other in &builds {
             let problem = if other.project != build.project {

@@ -18,6 +18,8 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Report {
     Stability(StabilityArgs),
+    #[command(flatten)]
+    History(super::report_history::Question),
     Html(super::report_html::Args),
 }
 
@@ -76,6 +78,7 @@ impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let args = match self.report {
             Report::Stability(args) => args,
+            Report::History(question) => return question.run(global).await,
             Report::Html(args) => return args.run(global).await,
         };
         let request = v1::GetStabilityRequest {

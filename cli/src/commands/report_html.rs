@@ -1,22 +1,21 @@
 use std::path::PathBuf;
 
-use bundlefarm_model::{BuildId, ProjectName};
 use bundlefarm_proto::v1;
 use serde_json::json;
 
 use super::Global;
+use crate::build_name::{self, BuildScope, Newest};
 use crate::failure::{Exit, Failure, Result};
 use crate::output;
 
 /// Write one self-contained page with a build's summary, stability and size map
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("of_project", |it| it.help("The project. Without a build, its newest")))]
 pub struct Args {
-    /// The build
-    #[arg(required_unless_present = "project", conflicts_with = "project")]
-    id: Option<BuildId>,
-    /// Take this project's newest build
-    #[arg(long, value_name = "NAME")]
-    project: Option<ProjectName>,
+    #[arg(required_unless_present = "of_project", help = build_name::HELP)]
+    id: Option<String>,
+    #[command(flatten)]
+    scope: BuildScope,
     /// Where to write it
     #[arg(long, value_name = "FILE", default_value = "bundlefarm-report.html")]
     out: PathBuf,
@@ -25,11 +24,17 @@ pub struct Args {
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let client = global.farm.connect().await?;
-        let project = self.project.map(|name| name.to_string()).unwrap_or_default();
-        let build_id = match self.id {
-            Some(id) => id.to_string(),
+        let project = self.scope.of_project.as_ref().map(ToString::to_string).unwrap_or_default();
+        let build_id = match &self.id {
+            Some(name) => self.scope.find(&client, name, Newest::Submitted).await?.to_string(),
             None => {
-                let request = v1::ListBuildsRequest { project: project.clone(), limit: 1 };
+                let platform = self.scope.of_platform.as_ref().map(ToString::to_string);
+                let request = v1::ListBuildsRequest {
+                    project: project.clone(),
+                    limit: 1,
+                    platform,
+                    branch: None,
+                };
                 let newest = client.rpc().list_builds(request).await?.into_inner().builds.pop();
                 let none = format!("{project} has no builds");
                 newest

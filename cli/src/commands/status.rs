@@ -1,8 +1,7 @@
-use bundlefarm_model::BuildId;
-
 use super::Global;
+use crate::build_name::{BuildArg, Newest};
 use crate::failure::{Exit, Failure, Result};
-use crate::gates::GateArgs;
+use crate::gates::{GateArgs, ReportFiles};
 use crate::output;
 use crate::progress::Progress;
 use crate::reports::build::BuildReport;
@@ -10,8 +9,8 @@ use crate::reports::build::BuildReport;
 /// Show a build and each of its bundles
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The build
-    id: BuildId,
+    #[command(flatten)]
+    build: BuildArg,
     /// Wait for the build to end, and exit as `build` would
     #[arg(long)]
     wait: bool,
@@ -24,16 +23,20 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
+        ReportFiles::covering(&[&self.gates.files], self.show(global)).await
+    }
+
+    async fn show(&self, global: &Global) -> Result<Exit> {
         if !self.wait && self.gates.are_given() {
             return Err(Failure::bad_input("--baseline, --junit and --summary need --wait"));
         }
-        self.gates.prepare()?;
         let mut client = global.farm.connect().await?;
-        let mut build = client.build(self.id).await?;
+        let id = self.build.find(&client, Newest::Submitted).await?;
+        let mut build = client.build(id).await?;
         if self.wait {
-            build = client.wait(self.id, &Progress::new()).await?;
+            build = client.wait(id, &Progress::new()).await?;
         }
-        let mut report = BuildReport::new(&build, &client.bundles(self.id, false).await?)?;
+        let mut report = BuildReport::new(&build, &client.bundles(id, false).await?)?;
         if !global.json {
             output::print(|out| report.write_bundles(out).and_then(|()| writeln!(out)))?;
         }

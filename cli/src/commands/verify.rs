@@ -1,7 +1,7 @@
-use bundlefarm_model::BuildId;
 use bundlefarm_proto::v1;
 
 use super::Global;
+use crate::build_name::{BuildArg, Newest};
 use crate::failure::{Exit, Result};
 use crate::output::{self, counted};
 use crate::progress::Progress;
@@ -10,8 +10,8 @@ use crate::reports::build::BuildReport;
 /// Rebuild and compare a build's unverified bundles or, if it has none, all of them
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The build
-    id: BuildId,
+    #[command(flatten)]
+    build: BuildArg,
     /// Also those that have a verdict
     #[arg(long)]
     all: bool,
@@ -23,8 +23,9 @@ pub struct Args {
 impl Args {
     pub async fn run(self, global: &Global) -> Result<Exit> {
         let mut client = global.farm.connect().await?;
-        client.lend_secrets(self.id).await?;
-        let request = |all| v1::VerifyBuildRequest { id: self.id.to_string(), all };
+        let id = self.build.find(&client, Newest::Succeeded).await?;
+        client.lend_secrets(id).await?;
+        let request = |all| v1::VerifyBuildRequest { id: id.to_string(), all };
         let mut queued = client.rpc().verify_build(request(self.all)).await?.get_ref().bundles;
         if queued == 0 {
             queued = client.rpc().verify_build(request(true)).await?.get_ref().bundles;
@@ -32,8 +33,8 @@ impl Args {
         if !global.json {
             output::remark(format_args!("Rebuilding {}", counted(queued as usize, "bundle")));
         }
-        let build = client.wait(self.id, &Progress::new()).await?;
-        let report = BuildReport::new(&build, &client.bundles(self.id, false).await?)?;
+        let build = client.wait(id, &Progress::new()).await?;
+        let report = BuildReport::new(&build, &client.bundles(id, false).await?)?;
         report.print(global.json)?;
         Ok(report.exit(self.allow_unstable))
     }

@@ -15,7 +15,7 @@ const FEW_CHAINS: usize = 5;
 pub struct Args {
     #[command(flatten)]
     project: ProjectArgs,
-    /// The asset's path, the end of its path, its guid or its Unreal package name
+    /// The asset's path, the end of its path with or without the extension, its guid or its Unreal package name
     asset: String,
     /// Show the chain from every bundle that shares the asset
     #[arg(long)]

@@ -46,6 +46,9 @@ struct FileChange {
     new_file: Option<AssetPath>,
     /// `None` if it is on one side only, or was not looked into.
     diff: Option<BundleDiff>,
+    /// The farm no longer has the bytes of one side.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_gone: bool,
 }
 
 struct Comparer<'a> {
@@ -138,6 +141,10 @@ impl Change {
                 (_, Some(path), Some(diff)) => {
                     writeln!(out, "  {path}: {}", diff.to_string().replace('\n', "\n  "))?
                 }
+                (_, Some(path), None) if file.is_gone => writeln!(
+                    out,
+                    "  {path}: the farm no longer has both versions, so its entries were not compared"
+                )?,
                 (Some(path), None, _) => writeln!(out, "  {path}: removed")?,
                 (None, Some(path), _) => writeln!(out, "  {path}: added")?,
                 _ => {}
@@ -182,7 +189,8 @@ impl Comparer<'_> {
         let (mut files, mut index_has_told) = (BTreeMap::new(), false);
         for (at, pair) in pairs {
             let is_wanted = look_into && !(index_has_told && is(&pair, is_io_store_data));
-            let diff = match pair.old.zip(pair.new).filter(|_| is_wanted) {
+            let both = pair.old.zip(pair.new).filter(|_| is_wanted);
+            let diff = match both {
                 Some((old, new)) => self.look_into(old, new).await?,
                 None => None,
             };
@@ -191,7 +199,15 @@ impl Comparer<'_> {
             if !diff.as_ref().is_some_and(BundleDiff::is_same) {
                 let [old_file, new_file] =
                     [pair.old, pair.new].map(|file| Some(file?.path.clone()));
-                files.insert(at, FileChange { old_file, new_file, diff });
+                files.insert(
+                    at,
+                    FileChange {
+                        old_file,
+                        new_file,
+                        is_gone: both.is_some() && diff.is_none(),
+                        diff,
+                    },
+                );
             }
         }
         Ok(files.into_values().collect())
@@ -202,12 +218,6 @@ impl Comparer<'_> {
             self.sets[0].open(old, self.progress),
             self.sets[1].open(new, self.progress),
         )?;
-        if a.is_none() || b.is_none() {
-            self.progress.remark(format_args!(
-                "warning: the farm no longer has both versions of {}",
-                new.path
-            ));
-        }
         Ok(a.zip(b)
             .map(|(a, b)| block_in_place(|| diff_despite_damage(&a, &b, self.keys)))
             .transpose()?)

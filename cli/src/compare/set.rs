@@ -22,6 +22,7 @@ pub struct BundleSet<'a> {
     pub(super) bundles: FilesByBundle,
     /// Each alone, under its path.
     pub(super) other_files: FilesByBundle,
+    pub build: Option<BuildId>,
     /// Built with `--only`.
     pub(super) partial: bool,
     /// Of the bundles that are named by a hash.
@@ -77,7 +78,14 @@ impl<'a> BundleSet<'a> {
         let (bundles, other_files) =
             (bundles.collect::<Result<_>>()?, by_path(hashed(&found.other_files)?));
         let assets = found.bundles.into_iter().map(|it| (it.name.to_string(), it.assets)).collect();
-        Ok(Self { bundles, other_files, assets, partial: false, place: Place::Folder(folder) })
+        Ok(Self {
+            bundles,
+            other_files,
+            assets,
+            build: None,
+            partial: false,
+            place: Place::Folder(folder),
+        })
     }
 
     pub async fn of_build(client: &'a Client, id: BuildId) -> Result<Self> {
@@ -98,6 +106,7 @@ impl<'a> BundleSet<'a> {
             bundles: bundles.collect(),
             assets: by_hash.map(|it| (it.name.to_string(), it.assets.clone())).collect(),
             other_files: by_path(manifest.other_files.into_iter().map(BundleFile::from)),
+            build: Some(id),
             partial: build.partial,
             place: Place::Farm {
                 client,
@@ -147,7 +156,10 @@ impl<'a> BundleSet<'a> {
             Place::Folder(folder) => Some(folder.join(file.path.as_str())),
             Place::Farm { client, project, scratch } => {
                 let spare = scratch.path().join("bundle");
-                client.fetch(project, file.digest, &spare, progress).await?.then_some(spare)
+                match client.fetch(project, file.digest, &spare, progress).await {
+                    Err(failure) if failure.is_of_something_collected => None,
+                    fetched => fetched?.then_some(spare),
+                }
             }
         })
     }

@@ -8,6 +8,7 @@ use bundlefarm_model::{Asset, AssetPath, BuildId, Config, ConfigError, FileRole,
 use bundlefarm_plan::fold;
 use bundlefarm_scan::{Inventory, KnownFiles};
 
+use crate::build_name::{BuildScope, Newest};
 use crate::client::Client;
 use crate::failure::{Failure, Result};
 use crate::output;
@@ -15,9 +16,10 @@ use crate::project::{Project, ProjectArgs, read_piped};
 
 #[derive(Debug, clap::Args)]
 pub struct ChangelistArgs {
-    /// Take the hashes of files that --changes does not list from this build
+    /// Take the hashes of files that --changes does not list from this build, which may
+    /// also be named by its branch or revision
     #[arg(long, value_name = "ID", requires = "changes")]
-    from: Option<BuildId>,
+    from: Option<String>,
     /// The paths that were edited, added or removed since that build, one a line
     #[arg(long, value_name = "FILE", requires = "from")]
     changes: Option<PathBuf>,
@@ -50,10 +52,26 @@ impl ChangelistArgs {
         project: &ProjectArgs,
         connect: impl Future<Output = Result<Client>>,
     ) -> Result<Option<Changes>> {
-        let Some((from, file)) = self.from.zip(self.changes.clone()) else { return Ok(None) };
+        let Some((from, file)) = self.from.as_ref().zip(self.changes.clone()) else {
+            return Ok(None);
+        };
         let root = project.root()?;
         let entries = read_piped(&file, |text| parse(text, &root))?;
         let client = connect.await?;
+        let scope =
+            BuildScope { of_project: None, of_platform: Some(project.target.platform.clone()) };
+        let from = match scope.find(&client, from, Newest::Succeeded).await {
+            // The name may fit several projects. A partial checkout may not say which is its own.
+            Err(failure) => match Project::open(project) {
+                Ok(own) => {
+                    BuildScope { of_project: Some(own.name), ..scope }
+                        .find(&client, from, Newest::Succeeded)
+                        .await?
+                }
+                Err(_) => return Err(failure),
+            },
+            Ok(id) => id,
+        };
         let owner = client.build(from).await?.project;
         let base = client.assets_of(from).await?.into();
         let mut changes = Changes { from, file, entries, owner, base, absent: None };

@@ -41,7 +41,7 @@ pub struct ProjectArgs<Target: clap::Args = OnePlatform> {
 pub struct OnePlatform {
     /// The build target
     #[arg(long, default_value_t)]
-    platform: Platform,
+    pub platform: Platform,
 }
 
 #[derive(Debug, Clone, clap::Args)]
@@ -52,6 +52,10 @@ pub struct Platforms {
 }
 
 impl ProjectArgs<Platforms> {
+    pub fn platforms(&self) -> &[Platform] {
+        &self.target.platform
+    }
+
     pub fn for_each_platform(&self) -> Result<Vec<ProjectArgs>> {
         let (Self { project, config, cooked, chunk_lists, .. }, all) =
             (self, &self.target.platform);

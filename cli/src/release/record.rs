@@ -87,7 +87,7 @@ pub(super) async fn read(farm: &Client, project: &ProjectName, site: &str) -> Re
         if listed.releases.is_empty() {
             continue;
         }
-        if place.site != site {
+        if super::site::real_name(place.site.as_ref()) != site {
             if !listed.state.is_some_and(|state| state.removed) {
                 record.elsewhere.push((place.site, place.channel.parse()?));
             }
@@ -160,8 +160,9 @@ async fn send(
     let Some(farm) = farm.filter(|_| !access.dry_run) else { return };
     let sent = async {
         let v1::TrackReleases { track, releases, state } = block_in_place(read)?;
+        let site_alias = access.site.alias.clone();
         farm.releases()
-            .record_releases(v1::RecordReleasesRequest { track, releases, state })
+            .record_releases(v1::RecordReleasesRequest { track, releases, state, site_alias })
             .await?;
         Ok::<_, crate::failure::Failure>(())
     };

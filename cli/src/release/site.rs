@@ -1,7 +1,7 @@
 //! From `--to` to a site.
 
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bundlefarm_release::publish::{FolderSite, Site};
 use url::Url;
@@ -12,6 +12,8 @@ use crate::failure::{Failure, Result};
 pub struct NamedSite {
     /// One spelling for all the ways to write it.
     pub name: String,
+    /// A folder's path as it was typed, if that leads through a link.
+    pub alias: Option<String>,
     site: Box<dyn Site>,
 }
 
@@ -19,8 +21,10 @@ impl NamedSite {
     pub fn open(text: &str) -> Result<Self> {
         if let Some(folder) = Self::folder(text)? {
             let folder: PathBuf = std::path::absolute(folder)?.components().collect();
+            let (name, typed) = (real_name(&folder), folder.display().to_string());
             return Ok(Self {
-                name: folder.display().to_string(),
+                alias: (typed != name).then_some(typed),
+                name,
                 site: Box::new(FolderSite::new(folder)),
             });
         }
@@ -30,6 +34,7 @@ impl NamedSite {
         }
         Ok(Self {
             name: text.trim_end_matches('/').to_owned(),
+            alias: None,
             site: Box::new(BucketSite::open(text)?),
         })
     }
@@ -48,6 +53,21 @@ impl NamedSite {
             Some(_) => Ok(None),
         }
     }
+}
+
+/// With links followed, as far as the folder exists. A bucket's URL stays as it is.
+pub fn real_name(site: &Path) -> String {
+    let real = site.ancestors().filter(|it| it.is_absolute()).find_map(|existing| {
+        Some(
+            existing
+                .canonicalize()
+                .ok()?
+                .join(site.strip_prefix(existing).ok()?)
+                .components()
+                .collect::<PathBuf>(),
+        )
+    });
+    bundlefarm_system::with_plain_paths(real.as_deref().unwrap_or(site).display().to_string())
 }
 
 impl Deref for NamedSite {

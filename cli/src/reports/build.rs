@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::client::{HashStep, Uploaded};
 use crate::failure::{Exit, Result};
 use crate::output::{self, counted, write_some};
+use crate::reports::lints::LintReport;
 use crate::reports::patch::Patch;
 
 const ENTRIES_SHOWN: usize = 3;
@@ -31,6 +32,8 @@ pub struct BuildLine {
     pub failed: u32,
     pub to_build: u32,
     pub to_verify: u32,
+    /// Of its bundles, once they are built.
+    pub size: Option<u64>,
 }
 
 impl TryFrom<&v1::Build> for BuildLine {
@@ -54,6 +57,7 @@ impl TryFrom<&v1::Build> for BuildLine {
             failed: build.failed,
             to_build: build.to_build,
             to_verify: build.to_verify,
+            size: build.size,
         })
     }
 }
@@ -79,6 +83,11 @@ pub struct BuildReport {
     pub lost_bundles: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lint: Option<LintReport>,
+    /// Of its page on a cluster's dashboard.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -95,6 +104,12 @@ pub struct BundleLine {
     pub warm_match: bool,
     pub size: Option<u64>,
     pub error: Option<String>,
+    /// It is not built, and a worker has it in hand.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub building: bool,
+    /// Why it was skipped or cancelled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Explanation>,
 }
@@ -134,11 +149,18 @@ impl BuildReport {
                 warm_match: bundle.warm_match,
                 size: bundle.total_size(),
                 error: bundle.error.clone(),
+                building: bundle.building,
+                reason: bundle.reason.clone(),
                 explanation: bundle.explanation.clone().map(TryInto::try_into).transpose()?,
             })
         };
         Ok(Self {
-            build: build.try_into()?,
+            build: BuildLine {
+                size: bundles.iter().map(v1::Bundle::total_size).sum(),
+                ..build.try_into()?
+            },
+            lint: None,
+            url: None,
             uploaded: None,
             hash_step: None,
             patch: None,
@@ -149,6 +171,11 @@ impl BuildReport {
             catalog: build.catalog.as_ref().map(line).transpose()?,
             bundles: bundles.iter().map(line).collect::<Result<_>>()?,
         })
+    }
+
+    /// Of the bundles that are built.
+    pub fn size(&self) -> u64 {
+        self.bundles.iter().filter_map(|bundle| bundle.size).sum()
     }
 
     /// The bundles, and then the catalog.
@@ -174,7 +201,8 @@ impl BuildReport {
 
     pub fn exit(&self, allow_unstable: bool) -> Exit {
         let too_large = self.patch.as_ref().is_some_and(|patch| patch.too_large);
-        if self.build.state != BuildState::Succeeded || self.build.failed > 0 || too_large {
+        let fails_a_gate = too_large || self.lint.as_ref().is_some_and(|lint| lint.failed);
+        if self.build.state != BuildState::Succeeded || self.build.failed > 0 || fails_a_gate {
             Exit::Failed
         } else if !allow_unstable && !self.instabilities().is_empty() {
             Exit::Unstable
@@ -207,7 +235,7 @@ impl BuildReport {
         let others = others.into_iter().filter(|&state| in_state(state) > 0);
         let others: String = others.map(|state| format!(", {} {state}", in_state(state))).collect();
         let levels = self.bundles.iter().map(|bundle| bundle.level as usize + 1).max().unwrap_or(0);
-        let size = output::bytes(self.bundles.iter().filter_map(|bundle| bundle.size).sum());
+        let size = output::bytes(self.size());
         let (bundles, levels) = (counted(self.bundles.len(), "bundle"), counted(levels, "level"));
         let made = if *imported {
             String::new()
@@ -276,7 +304,12 @@ impl BuildReport {
         write_some(out, "unstable", unstable.collect())?;
         if let Some(patch) = &self.patch {
             writeln!(out, "patch: {}", patch.headline())?;
-            write_some(out, "patch", patch.lines())?;
+            patch.figures().iter().try_for_each(|figure| writeln!(out, "patch: {figure}"))?;
+            write_some(out, "patch", patch.lines(2))?;
+        }
+        if let Some(lint) = &self.lint {
+            writeln!(out, "lint: {}", lint.headline())?;
+            write_some(out, "lint", lint.news().map(|it| it.line()).collect())?;
         }
         write_some(out, "waiting", self.stalls.clone())?;
         self.notes.iter().try_for_each(|note| writeln!(out, "{}", crate::output::labelled(note)))
@@ -290,6 +323,7 @@ impl BuildReport {
                 match (lost.contains(&bundle.name), bundle.cached) {
                     (true, _) => "lost".to_owned(),
                     (_, true) => "cached".to_owned(),
+                    _ if bundle.building => "building".to_owned(),
                     _ => bundle.state.to_string(),
                 },
                 format!(
@@ -300,7 +334,10 @@ impl BuildReport {
                 bundle.built_by.clone().unwrap_or_default(),
                 bundle.verified_by.clone().unwrap_or_default(),
                 bundle.size.map(output::bytes).unwrap_or_default(),
-                bundle.name.clone(),
+                bundle
+                    .reason
+                    .iter()
+                    .fold(bundle.name.clone(), |name, why| format!("{name} ({why})")),
             ]
         };
         let header = ["level", "state", "verdict", "built by", "verified by", "size", "bundle"];

@@ -1,5 +1,6 @@
 //! A build as a JUnit test suite.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 
@@ -8,6 +9,9 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use crate::reports::build::BuildReport;
+use crate::reports::lints::LintReport;
+
+type Case<'a> = (Cow<'a, str>, Outcome);
 
 enum Outcome {
     /// With what there is to say all the same.
@@ -22,12 +26,33 @@ pub fn render(
     allow_unstable: bool,
     gate_error: Option<&str>,
 ) -> io::Result<Vec<u8>> {
-    let cases = cases(report, allow_unstable, gate_error);
     let suite = legal(&format!("{}.{}", report.build.project, report.build.platform));
+    write_suite(suite, report.build.seconds, cases(report, allow_unstable, gate_error))
+}
+
+/// For a command that has no build to report.
+pub fn render_failure(cause: &str, lints: Option<&LintReport>) -> io::Result<Vec<u8>> {
+    let mut cases = vec![("(build)".into(), Outcome::Failed("error", cause.to_owned()))];
+    cases.extend(lints.into_iter().flat_map(lint_cases));
+    write_suite("bundlefarm".into(), 0.0, cases)
+}
+
+/// One for each finding that fails, or else one that passes.
+fn lint_cases<'a>(lints: &LintReport) -> Vec<Case<'a>> {
+    let failing = lints.findings.iter().filter(|it| it.fails).map(|it| {
+        let name = format!("(lint) {} {}", it.finding.code, it.finding.path);
+        (name.into(), Outcome::Failed("lint", it.in_full()))
+    });
+    failing
+        .chain((!lints.failed).then(|| ("(lint)".into(), Outcome::Passed(lints.headline()))))
+        .collect()
+}
+
+fn write_suite(suite: String, seconds: f64, cases: Vec<Case>) -> io::Result<Vec<u8>> {
     let failures = cases.iter().filter(|case| matches!(case.1, Outcome::Failed(..))).count();
     let skipped = cases.iter().filter(|case| matches!(case.1, Outcome::Skipped(_))).count();
     let [tests, failures, skipped] = [cases.len(), failures, skipped].map(|it| it.to_string());
-    let time = format!("{:.3}", report.build.seconds);
+    let time = format!("{seconds:.3}");
     let counts = [("tests", &*tests), ("failures", &*failures), ("errors", "0"), ("time", &*time)];
 
     let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
@@ -45,11 +70,7 @@ pub fn render(
     Ok(xml.into_inner())
 }
 
-fn write_case(
-    xml: &mut Writer<Vec<u8>>,
-    suite: &str,
-    (name, outcome): &(&str, Outcome),
-) -> io::Result<()> {
+fn write_case(xml: &mut Writer<Vec<u8>>, suite: &str, (name, outcome): &Case) -> io::Result<()> {
     let (Outcome::Passed(text) | Outcome::Skipped(text) | Outcome::Failed(_, text)) = outcome;
     let (name, text) = (legal(name), legal(text));
     let message = ("message", text.lines().next().unwrap_or_default());
@@ -82,7 +103,7 @@ fn cases<'a>(
     report: &'a BuildReport,
     allow_unstable: bool,
     gate_error: Option<&str>,
-) -> Vec<(&'a str, Outcome)> {
+) -> Vec<Case<'a>> {
     let mut unstable: HashMap<_, _> = report.instabilities().into_iter().collect();
     let mut instability = |name: &str| {
         let why = unstable.remove(name)?;
@@ -98,7 +119,7 @@ fn cases<'a>(
             (Some(error), _) => Outcome::Failed("failed", error.clone()),
             (None, BundleState::Built) => instability(&bundle.name)
                 .unwrap_or_else(|| Outcome::Passed(bundle.verdict.to_string())),
-            (None, state) => Outcome::Skipped(state.to_string()),
+            (None, state) => Outcome::Skipped(bundle.reason.clone().unwrap_or(state.to_string())),
         };
         cases.push((bundle.name.as_str(), outcome));
     }
@@ -111,11 +132,12 @@ fn cases<'a>(
     let patch = report.patch.as_ref().map(|patch| match patch.too_large {
         true => Outcome::Failed(
             "too large",
-            [vec![patch.headline()], patch.lines()].concat().join("\n"),
+            [vec![patch.headline()], patch.figures(), patch.lines(2)].concat().join("\n"),
         ),
-        false => Outcome::Passed(patch.headline()),
+        false => Outcome::Passed([vec![patch.headline()], patch.figures()].concat().join("\n")),
     });
     let unmeasured = gate_error.map(|error| Outcome::Failed("not measured", error.to_owned()));
     cases.extend(patch.or(unmeasured).map(|outcome| ("(patch size)", outcome)));
-    cases
+    let cases = cases.into_iter().map(|(name, outcome)| (name.into(), outcome));
+    cases.chain(report.lint.iter().flat_map(lint_cases)).collect()
 }

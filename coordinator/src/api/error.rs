@@ -20,6 +20,9 @@ impl FarmError {
     /// In the metadata of a refusal whose request was well formed, but whose content failed a check.
     pub const FAILED_CHECK: &str = "failed-check";
 
+    /// In the metadata of a refusal to hand out what was collected.
+    pub const COLLECTED: &str = "collected";
+
     pub fn code(&self) -> Code {
         match self {
             Self::Database { is_outage: true, .. } => Code::Unavailable,
@@ -46,7 +49,13 @@ impl FarmError {
             | Self::BadSelection { .. }
             | Self::LfsPointers { .. } => Code::InvalidArgument,
             Self::ClientGone { code, .. } => Code::from_i32(*code),
-            Self::NoSuchProject(_) => Code::NotFound,
+            Self::NoSuchProject(_)
+            | Self::NoBuildNamed(_)
+            | Self::ReleaseWithoutBuild(_)
+            | Self::NoHistory(_)
+            | Self::NotInHistory { .. }
+            | Self::UnknownAsset(_) => Code::NotFound,
+            Self::AmbiguousBuild { .. } => Code::InvalidArgument,
             Self::ForeignBaseline(_) | Self::FailedBaseline(_) => Code::InvalidArgument,
             Self::KeyInUse(..) => Code::AlreadyExists,
             Self::Incomplete(..)
@@ -108,6 +117,11 @@ impl From<FarmError> for Status {
             FarmError::Lint(_) => {
                 let mut refusal = stated();
                 refusal.metadata_mut().insert(FarmError::FAILED_CHECK, 1.into());
+                refusal
+            }
+            FarmError::Collected(_) => {
+                let mut refusal = stated();
+                refusal.metadata_mut().insert(FarmError::COLLECTED, 1.into());
                 refusal
             }
             // Such a command shows no hints.

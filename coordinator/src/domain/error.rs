@@ -4,7 +4,7 @@ use bundlefarm_model::{
     AssetPath, BuildId, BuilderName, Digest, DuplicatePath, Hint, IdempotencyKey, InvalidValue,
     ProjectName, Size, WorkerName,
 };
-use bundlefarm_plan::{LintErrors, PlanError};
+use bundlefarm_plan::{LintErrors, PlanError, UnknownAsset};
 use bundlefarm_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -105,6 +105,18 @@ pub enum FarmError {
     #[error("a background job of the coordinator failed: {0}")]
     Job(String),
 
+    #[error("no build fits {0:?}")]
+    NoBuildNamed(String),
+    #[error("{name:?} fits builds of {first} and of {second}")]
+    AmbiguousBuild { name: String, first: String, second: String },
+    #[error("the release {0:?} is from another farm, or its build was collected")]
+    ReleaseWithoutBuild(String),
+    #[error("no build of {0} has succeeded")]
+    NoHistory(String),
+    #[error("these builds have no {what}")]
+    NotInHistory { what: String, nearest: Option<String> },
+    #[error(transparent)]
+    UnknownAsset(#[from] UnknownAsset),
     #[error("there is no project {0}")]
     NoSuchProject(ProjectName),
     #[error("build {0} has no complete set of bundles to compare; its state is: {1}")]
@@ -137,6 +149,15 @@ impl Hint for FarmError {
             Self::Store(error) => return error.hint(),
             Self::Plan(error) => return error.hint(),
             Self::Lint(errors) => return errors.hint(),
+            Self::UnknownAsset(error) => return error.hint(),
+            Self::NotInHistory { nearest, .. } => {
+                return Some(format!("the nearest is {}", nearest.as_ref()?));
+            }
+            Self::NoBuildNamed(_) => {
+                "give an id, a branch, a revision, channel:NAME or a version; `bundlefarm builds` lists builds"
+            }
+            Self::AmbiguousBuild { .. } => "add --project or --platform",
+            Self::NoHistory(_) => "`bundlefarm builds` shows the projects, platforms and branches",
             Self::ForeignBaseline(id) => {
                 return Some(format!("a changelist is given as revision:{id}"));
             }

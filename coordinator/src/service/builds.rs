@@ -1,34 +1,89 @@
 //! Reading builds, with their bundles and files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use bundlefarm_model::{BuildId, Platform, Verdict};
+use bundlefarm_model::{BuildId, BuildState, BundleState, Platform, Verdict};
 use bundlefarm_proto::PROTOCOL;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Farm, outputs, queue, workers};
+use super::{Farm, history, outputs, queue, workers};
 use crate::db;
 use crate::domain::access::Caller;
-use crate::domain::builds::{Build, BuildFilter, Bundle, File, RunTally, level_found};
+use crate::domain::builds::{
+    Build, BuildFilter, BuildName, BuildScope, Bundle, File, NamedBuild, RunTally, explain_unbuilt,
+    level_found,
+};
 use crate::domain::error::{FarmError, Result};
 
-/// Newest first, without their troubles.
-pub async fn list(farm: &Farm, projects: Option<&[String]>, limit: u32) -> Result<Vec<Build>> {
-    db::builds::list(&farm.pool, None, projects, limit).await
+/// As [`search`], with the sizes of builds that have only just ended.
+pub async fn list(farm: &Farm, filter: &BuildFilter, limit: u32) -> Result<Vec<Build>> {
+    if let Err(error) = history::catch_up_all(farm).await {
+        tracing::warn!("cannot record the history of builds: {error}");
+    }
+    Ok(search(farm, filter, limit).await?.0)
 }
 
-/// As [`list`], and whether there are more than `limit`.
+/// The build that a name stands for. An id is not checked.
+pub async fn named(
+    farm: &Farm,
+    scope: &BuildScope,
+    name: &str,
+    succeeded: bool,
+) -> Result<BuildId> {
+    let label = match BuildName::parse(name)? {
+        BuildName::Id(id) => return Ok(id),
+        BuildName::Label(label) => label,
+    };
+    let mut found = db::builds::names::by_source(&farm.pool, scope, &label, succeeded).await?;
+    if found.is_empty() {
+        found = db::builds::names::by_release(&farm.pool, scope, &label).await?;
+    }
+    NamedBuild::the_only(&found, name)
+}
+
+/// By build. That of one which succeeded is known a moment after.
+pub async fn unstable_counts(farm: &Farm, builds: &[Build]) -> Result<HashMap<BuildId, u64>> {
+    let ids = db::column(builds, |build| build.id);
+    let mut counts = db::history::tracks::unstable_counts(&farm.pool, &ids).await?;
+    let is_cut_short = |it: &&Build| matches!(it.state, BuildState::Failed | BuildState::Cancelled);
+    for build in builds.iter().filter(is_cut_short) {
+        counts.insert(build.id, db::builds::count_unstable(&farm.pool, build.id).await?);
+    }
+    Ok(counts)
+}
+
+pub async fn recent_branches(farm: &Farm, projects: Option<&[String]>) -> Result<Vec<String>> {
+    db::builds::recent_branches(&farm.pool, projects).await
+}
+
+/// Of the bundles that it planned.
+pub async fn bundle_names(farm: &Farm, build: BuildId) -> Result<HashSet<String>> {
+    Ok(db::builds::bundles::names(&farm.pool, build).await?.into_iter().collect())
+}
+
+/// In the background, since the submitter is waiting.
+pub fn note_upload(farm: &Farm, build: BuildId, took: std::time::Duration) {
+    let pool = farm.pool.clone();
+    tokio::spawn(async move {
+        if let Err(error) = db::builds::set_upload_seconds(&pool, build, took.as_secs_f64()).await {
+            tracing::warn!(%build, "cannot record the time of an upload: {error}");
+        }
+    });
+}
+
+/// Newest first and without their troubles, and whether there are more than `limit`.
 pub async fn search(farm: &Farm, filter: &BuildFilter, limit: u32) -> Result<(Vec<Build>, bool)> {
     let mut ids = db::builds::matching(&farm.pool, filter, limit + 1).await?;
     let has_more = ids.len() > limit as usize;
     ids.truncate(limit as usize);
-    let counting = stream::iter(ids).map(|id| db::builds::list(&farm.pool, Some(id), None, 1));
-    Ok((counting.buffered(3).try_concat().await?, has_more))
+    let counting = stream::iter(ids).map(|id| db::builds::summary(&farm.pool, id));
+    let builds: Vec<_> = counting.buffered(3).try_collect().await?;
+    Ok((builds.into_iter().flatten().collect(), has_more))
 }
 
 /// Without its troubles.
 pub async fn summary(farm: &Farm, id: BuildId) -> Result<Build> {
-    db::builds::list(&farm.pool, Some(id), None, 1).await?.pop().ok_or(FarmError::NoSuchBuild(id))
+    db::builds::summary(&farm.pool, id).await?.ok_or(FarmError::NoSuchBuild(id))
 }
 
 pub async fn get(farm: &Farm, id: BuildId) -> Result<Build> {
@@ -101,6 +156,9 @@ async fn select(
 ) -> Result<Vec<Bundle>> {
     let mut bundles = db::builds::bundles::list(&farm.pool, build, name, with_contents).await?;
     level_found(&mut bundles);
+    if bundles.iter().any(|bundle| bundle.state != BundleState::Built) {
+        explain_unbuilt(&mut bundles, &db::builds::bundles::unbuilt(&farm.pool, build).await?);
+    }
 
     let mut files = HashMap::<String, Vec<File>>::new();
     if bundles.iter().any(|bundle| bundle.has_parts) {

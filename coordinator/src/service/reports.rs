@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use bundlefarm_model::BuildId;
+use bundlefarm_model::{BuildId, Finding};
 use bundlefarm_plan::{AuditRow, AuditSubject, FoundContents, audit_found};
 use tokio::task::spawn_blocking;
 
@@ -11,12 +11,29 @@ use super::Farm;
 use super::intake::Submitted;
 use crate::db;
 use crate::domain::access::Caller;
+use crate::domain::builds::Build;
 use crate::domain::compare::BUNDLES_PER_BATCH;
 use crate::domain::error::Result;
-use crate::domain::reports::{Measure, Packed, Planned, QueuedWork, SizeNode, Timeline, size_tree};
+use crate::domain::reports::{
+    Measure, Packed, Planned, QueuedWork, SizeNode, Timeline, Timing, size_tree,
+};
 
 pub async fn timeline(farm: &Farm, build: BuildId) -> Result<Timeline> {
     Ok(Timeline::of(&db::reports::steps(&farm.pool, build).await?))
+}
+
+pub async fn timing(farm: &Farm, build: &Build, timeline: &Timeline) -> Result<Timing> {
+    let upload = db::builds::upload_seconds(&farm.pool, build.id).await?;
+    Ok(Timing::of(&timeline.critical_path, upload, build.seconds))
+}
+
+/// An import has no findings.
+pub async fn lint(farm: &Farm, build: BuildId) -> Result<Vec<Finding>> {
+    if super::builds::summary(farm, build).await?.imported {
+        return Ok(Vec::new());
+    }
+    let Planned { graph, rules, plan, .. } = planned(farm, build).await?;
+    Ok(spawn_blocking(move || bundlefarm_plan::lint(&graph, &rules, &plan)).await??)
 }
 
 pub async fn queued_work(farm: &Farm, caller: &Caller, limit: u32) -> Result<Vec<QueuedWork>> {

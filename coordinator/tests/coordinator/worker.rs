@@ -140,6 +140,7 @@ impl TestWorker<'_> {
             },
             warm: launch.may_be_warm,
             cold: !launch.may_be_warm,
+            bundle_seconds: Default::default(),
             seconds: 1.0,
             spread: 0.0,
             log: "its log".into(),

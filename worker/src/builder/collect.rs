@@ -36,6 +36,7 @@ struct Reported {
     dependencies: Option<Vec<String>>,
     error: Option<String>,
     crc: Option<u32>,
+    seconds: Option<f64>,
     objects: Option<Vec<AssetObjects>>,
 }
 
@@ -44,8 +45,8 @@ pub(super) fn collect(
     specs: &[&BuildSpec],
     project: &Path,
     job_folder: &Path,
-) -> Result<Vec<Result<Vec<BuiltFile>, TaskError>>, TaskError> {
-    let report = read_report(&report_file(job_folder))?;
+    report: &Report,
+) -> Vec<Result<Vec<BuiltFile>, TaskError>> {
     let reported: HashMap<_, _> = report.bundles.iter().map(|one| (&*one.name, one)).collect();
     let planned = |spec: &BuildSpec, slot: u32, wanted: &WantedBundle| {
         let reported = reported.get(wanted.name.as_str());
@@ -77,7 +78,7 @@ pub(super) fn collect(
         }
         None => (0..).zip(&spec.bundles).map(|(slot, it)| planned(spec, slot, it)).collect(),
     };
-    Ok(specs.iter().map(of_spec).collect())
+    specs.iter().map(of_spec).collect()
 }
 
 /// As JSON that does not depend on the report's order, or on how it spells the assets' paths.
@@ -108,15 +109,24 @@ fn objects(
     Ok(serde_json::to_vec(&objects)?)
 }
 
-fn read_report(file: &Path) -> Result<Report, TaskError> {
-    let wrong = |cause: &dyn std::fmt::Display| {
-        TaskError::BadOutput(format!("the builder's report cannot be read: {cause}"))
-    };
-    match fs_err::read_to_string(file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Report::default()),
-        Err(error) => Err(wrong(&error)),
-        // .NET writes a byte-order mark unless it is told not to.
-        Ok(text) => serde_json::from_str(without_bom(&text)).map_err(|it| wrong(&it)),
+impl Report {
+    pub fn read(job_folder: &Path) -> Result<Self, TaskError> {
+        let wrong = |cause: &dyn std::fmt::Display| {
+            TaskError::BadOutput(format!("the builder's report cannot be read: {cause}"))
+        };
+        match fs_err::read_to_string(report_file(job_folder)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(wrong(&error)),
+            // .NET writes a byte-order mark unless it is told not to.
+            Ok(text) => serde_json::from_str(without_bom(&text)).map_err(|it| wrong(&it)),
+        }
+    }
+
+    /// What each of the job's bundles took, as far as it says.
+    pub fn seconds(&self, job: &Job<'_>) -> Vec<(String, f64)> {
+        let names: BTreeSet<_> = job.bundles.keys().map(|name| name.as_str()).collect();
+        let own = self.bundles.iter().filter(|bundle| names.contains(bundle.name.as_str()));
+        own.filter_map(|bundle| Some((bundle.name.clone(), bundle.seconds?))).collect()
     }
 }
 

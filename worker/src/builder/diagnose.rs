@@ -195,7 +195,8 @@ impl Diagnosis<'_, '_> {
         start: Start,
     ) -> Result<Rebuilt, TaskError> {
         self.launcher.note(format_args!("rebuilding {purpose}"));
-        let made = self.launcher.launch(specs, conditions, start)?.made?;
+        let made =
+            self.launcher.launch(specs, conditions, start, &super::log::Log::default())?.made?;
         let mut by_action = BTreeMap::new();
         for (spec, made) in specs.iter().zip(made) {
             let mut bundles = BTreeMap::<BundleKey, Vec<Digest>>::new();

@@ -1,6 +1,6 @@
 //! One start of a builder: lay out, describe the job, run, collect. Blocks.
 
-use std::fmt::Write;
+use std::collections::HashMap;
 use std::path::Path;
 
 use bundlefarm_formats::Sources;
@@ -10,10 +10,11 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::Program;
-use super::collect::{BuiltFile, collect};
+use super::collect::{BuiltFile, Report, collect};
 use super::conditions::Conditions;
 use super::job::{Job, Parts};
 use super::layout::{LaidOutFiles, locate, misplaced_on_windows};
+use super::log::Log;
 use super::process::{self, Ending};
 use super::workspace::{Workspace, remove};
 use crate::Worker;
@@ -32,7 +33,7 @@ pub(super) struct Launcher<'a> {
     pub support: Option<Digest>,
     pub parts: Parts,
     pub stop: CancellationToken,
-    pub log: &'a mut String,
+    pub log: &'a Log,
 }
 
 /// What a launch finds besides its keyed files and the support files.
@@ -52,12 +53,13 @@ impl Start {
 pub(super) struct Launched {
     /// For each spec.
     pub made: Result<Vec<Result<Vec<BuiltFile>, TaskError>>, TaskError>,
-    pub printed: String,
+    /// By bundle name, as far as the builder reported them.
+    pub bundle_seconds: HashMap<String, f64>,
 }
 
 impl Launcher<'_> {
-    pub fn note(&mut self, line: std::fmt::Arguments<'_>) {
-        let _ = writeln!(self.log, "[bundlefarm] {line}");
+    pub fn note(&self, line: std::fmt::Arguments<'_>) {
+        self.log.note(line);
     }
 
     /// Adds to a builder's failure what a verification lacked that its first build had.
@@ -73,8 +75,8 @@ impl Launcher<'_> {
         match error {
             _ if hints.is_empty() => error,
             TaskError::BadOutput(fault) => TaskError::BadOutput(hinted(fault)),
-            TaskError::BuilderFailed { status, last_line } => {
-                TaskError::BuilderFailed { status, last_line: hinted(last_line) }
+            TaskError::BuilderFailed { status, quote } => {
+                TaskError::BuilderFailed { status, quote: hinted(quote) }
             }
             other => other,
         }
@@ -86,6 +88,7 @@ impl Launcher<'_> {
         specs: &[&BuildSpec],
         conditions: &Conditions,
         start: Start,
+        log: &Log,
     ) -> Result<Launched, TaskError> {
         let Program { builder, secrets, .. } = &self.program;
         let unkeyed = if start.unkeyed_files { self.unkeyed } else { self.support };
@@ -116,8 +119,17 @@ impl Launcher<'_> {
         let platform = &required(specs.first(), "action")?.platform;
         let job_file = job_folder.join("job.json");
         fs_err::write(&job_file, job.describe(&job_folder, conditions.reverses_bundles())?)?;
-        let (ending, log) =
-            process::run(&self.program, conditions, &project, &job_file, platform, &self.stop)?;
+        log.note(format_args!("wrote {count} of the workspace's {all} files"));
+        let (ending, quote) = process::run(
+            &self.program,
+            conditions,
+            &project,
+            &job_file,
+            platform,
+            &self.stop,
+            log,
+        )?;
+        let mut bundle_seconds = HashMap::new();
         let made = match ending {
             Ending::Exited(status) if status.success() => {
                 if start.unkeyed_files {
@@ -127,20 +139,21 @@ impl Launcher<'_> {
                     TaskError::BadOutput(fault) => TaskError::BadOutput(secrets.mask(&fault)),
                     other => other,
                 };
-                let made = collect(&job, specs, &project, &job_folder).map_err(masked);
+                let report = Report::read(&job_folder);
+                bundle_seconds.extend(report.iter().flat_map(|report| report.seconds(&job)));
+                let made =
+                    report.map(|report| collect(&job, specs, &project, &job_folder, &report));
+                let made = made.map_err(masked);
                 made.map(|made| made.into_iter().map(|one| one.map_err(masked)).collect())
             }
             Ending::Exited(status) => Err(match status.code() {
                 Some(code) if builder.try_later.contains(&code) => TaskError::TryLater(code),
-                _ => TaskError::BuilderFailed { status, last_line: last_line(&log) },
+                _ => TaskError::BuilderFailed { status, quote },
             }),
             Ending::Overdue => Err(TaskError::Overdue(builder.deadline)),
             Ending::Stopped => Err(TaskError::Ended),
         };
-        let end = if log.is_empty() || log.ends_with('\n') { "" } else { "\n" };
-        let printed =
-            format!("[bundlefarm] wrote {count} of the workspace's {all} files\n{log}{end}");
-        Ok(Launched { made, printed })
+        Ok(Launched { made, bundle_seconds })
     }
 
     fn write(
@@ -163,9 +176,4 @@ impl Launcher<'_> {
         }
         Ok(())
     }
-}
-
-fn last_line(log: &str) -> String {
-    let line = log.lines().map(str::trim).rfind(|line| !line.is_empty());
-    line.unwrap_or("no output").chars().filter(|c| !c.is_control()).take(300).collect()
 }

@@ -8,9 +8,11 @@ mod host;
 mod job;
 mod launcher;
 mod layout;
+mod log;
 mod process;
 mod secrets;
 mod shard;
+mod tail;
 mod workspace;
 
 use std::collections::BTreeMap;

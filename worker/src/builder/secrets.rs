@@ -52,12 +52,14 @@ impl Secrets {
         masked + &text[done..]
     }
 
-    /// For a log whose middle was left out, and with it perhaps the rest of a secret.
-    pub fn mask_around_cut(&self, before: &str, after: &str) -> (String, String) {
-        let (before, after) = (self.mask(before), self.mask(after));
-        let longest = self.forms.iter().map(String::len).max().unwrap_or(0);
-        let end = before.floor_char_boundary(before.len().saturating_sub(longest));
-        (before[..end].to_owned(), after[after.ceil_char_boundary(longest)..].to_owned())
+    /// How much of a text can be masked now, whatever follows it.
+    pub fn safe_end(&self, mut text: &[u8]) -> usize {
+        let starts =
+            self.forms.iter().flat_map(|form| (1..form.len()).map(|end| &form.as_bytes()[..end]));
+        while let Some(rest) = starts.clone().find_map(|start| text.strip_suffix(start)) {
+            text = rest;
+        }
+        text.len()
     }
 }
 
@@ -79,7 +81,14 @@ mod tests {
 
     #[test]
     fn no_half_of_a_secret_is_left_at_a_cut() {
-        let (before, after) = secrets(&["ABCDEF"]).mask_around_cut("start é ABC", "EF é the end");
-        assert_eq!((before.as_str(), after.as_str()), ("start ", "the end"));
+        let secrets = secrets(&["ABCDEF", "a\nb", "xyxy"]);
+        for (text, safe) in [
+            ("start ABC", "start "),
+            ("one a\n", "one "),
+            ("a xyxy", "a "),
+            ("ABCDEF\n", "ABCDEF\n"),
+        ] {
+            assert_eq!(&text[..secrets.safe_end(text.as_bytes())], safe);
+        }
     }
 }

@@ -13,6 +13,7 @@ use super::collect::BuiltFile;
 use super::conditions::Conditions;
 use super::diagnose::{Finding, Suspect, diagnose};
 use super::launcher::{Launcher, Start};
+use super::log::Log;
 use crate::error::TaskError;
 use crate::output::{Durable, store_output};
 use crate::session::HeldTask;
@@ -29,18 +30,24 @@ pub(crate) async fn run(
     let (stop, blank) =
         (CancellationToken::new(), v1::LaunchReport { id: launch.id, ..Default::default() });
     let _stop_if_dropped = stop.clone().drop_guard();
+    let (log, has_ended) = (Log::default(), CancellationToken::new());
     let mut running = tokio::task::spawn_blocking({
-        let (worker, tasks, stop, mut report) =
-            (worker.clone(), tasks.to_vec(), stop.clone(), blank.clone());
-        move || (build(&worker, project, &tasks, &launch, stop, &mut report), report)
+        let (worker, tasks, stop, log, mut report) =
+            (worker.clone(), tasks.to_vec(), stop.clone(), log.clone(), blank.clone());
+        move || (build(&worker, project, &tasks, &launch, stop, &log, &mut report), report)
     });
-    let ended = tokio::select! {
-        ended = &mut running => ended,
-        () = HeldTask::all_ended(tasks) => {
-            stop.cancel();
-            running.await
+    let ending = async {
+        let _ends_the_log = has_ended.drop_guard_ref();
+        tokio::select! {
+            ended = &mut running => ended,
+            () = HeldTask::all_ended(tasks) => {
+                stop.cancel();
+                running.await
+            }
         }
     };
+    let (ended, ()) =
+        tokio::join!(ending, log.send_until(&worker.session, blank.id, has_ended.cancelled()));
     let (results, mut report) = ended.unwrap_or_else(|panic| (Err(panic.into()), blank));
     let outcome = match &results {
         Ok(_) => LaunchOutcome::Done,
@@ -50,9 +57,11 @@ pub(crate) async fn run(
     };
     report.outcome = outcome.to_string();
     let results = results.unwrap_or_else(|error| {
-        report.log += &format!("[bundlefarm] {error}\n");
+        let label = if outcome == LaunchOutcome::Failed { "error: " } else { "" };
+        log.note(format_args!("{label}{error}"));
         tasks.iter().map(|held| held.result(Err(&error))).collect()
     });
+    report.log = log.rest();
     (results, report)
 }
 
@@ -69,6 +78,7 @@ fn build(
     tasks: &[HeldTask],
     launch: &v1::Launch,
     stop: CancellationToken,
+    log: &Log,
     report: &mut v1::LaunchReport,
 ) -> Result<Vec<v1::TaskResult>, TaskError> {
     let began = Instant::now();
@@ -83,7 +93,7 @@ fn build(
         unkeyed: Some(part(&launch.unkeyed)?),
         support: launch.support.as_deref().map(part).transpose()?,
         parts: Default::default(),
-        log: &mut report.log,
+        log,
         worker,
         project,
         kind,
@@ -100,7 +110,7 @@ fn build(
     report.warm = start.kept_folders && launcher.workspace.is_warm();
     report.cold = !start.kept_folders
         || kind == TaskKind::Build && !launcher.workspace.holds_any(&launcher.program.builder.keep);
-    let (mut made, mut results) = make(&mut launcher, tasks, &specs, start)?;
+    let (mut made, mut results) = make(&mut launcher, tasks, &specs, start, report)?;
     report.milliseconds = milliseconds(began.elapsed());
     report.spread_milliseconds = spread(&made).map_or(0, milliseconds);
     if kind == TaskKind::Build {
@@ -115,7 +125,7 @@ fn build(
     let mut suspects = compare(worker, &firsts, &made, &mut results);
     if !report.cold && !suspects.is_empty() {
         launcher.note(format_args!("the warm rebuild differs, and either may be the stale one"));
-        (made, results) = make(&mut launcher, tasks, &specs, Start::COLD)?;
+        (made, results) = make(&mut launcher, tasks, &specs, Start::COLD, report)?;
         suspects = compare(worker, &firsts, &made, &mut results);
         report.cold = true;
     }
@@ -141,15 +151,16 @@ fn make(
     tasks: &[HeldTask],
     specs: &[&BuildSpec],
     start: Start,
+    report: &mut v1::LaunchReport,
 ) -> Result<(ShardFiles, Vec<v1::TaskResult>), TaskError> {
-    let launched = launcher.launch(specs, &Conditions::of(launcher.kind), start)?;
-    *launcher.log += &launched.printed;
+    let launched = launcher.launch(specs, &Conditions::of(launcher.kind), start, launcher.log)?;
+    report.bundle_seconds = launched.bundle_seconds;
     let hinted = |error| launcher.with_hint(error, start);
     let made = launched.made.map_err(hinted)?;
     let made: ShardFiles = made.into_iter().map(|one| one.map_err(hinted)).collect();
     let results = store(launcher, tasks, &made)?;
     for failure in results.iter().filter_map(|result| result.failure.as_ref()) {
-        launcher.note(format_args!("{}", failure.message));
+        launcher.note(format_args!("error: {}", failure.message));
     }
     Ok((made, results))
 }

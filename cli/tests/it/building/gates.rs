@@ -5,12 +5,12 @@ use serde_json::json;
 
 use crate::support::{Cluster, Sandbox, id_of, noise, repository};
 
-fn read(sandbox: &Sandbox, file: &str) -> String {
+pub fn read(sandbox: &Sandbox, file: &str) -> String {
     std::fs::read_to_string(sandbox.path(file)).unwrap()
 }
 
 /// The names of the test cases that hold a failure.
-fn failed_cases(junit: &str) -> Vec<String> {
+pub fn failed_cases(junit: &str) -> Vec<String> {
     let (mut reader, mut case, mut failed) =
         (quick_xml::Reader::from_str(junit), String::new(), Vec::new());
     loop {
@@ -120,7 +120,7 @@ fn a_retried_submission_is_the_same_build() {
 #[test]
 fn the_ci_examples_use_only_options_that_exist() {
     let sandbox = Sandbox::new();
-    let help = ["build", "import", "report stability"]
+    let help = ["check", "import", "report stability"]
         .map(|it| sandbox.line(&format!("{it} --help")).exits(0).stdout);
     for example in ["github-actions.yml", "gitlab-ci.yml", "Jenkinsfile"] {
         let text = std::fs::read_to_string(repository().join("examples/ci").join(example)).unwrap();
@@ -129,7 +129,7 @@ fn the_ci_examples_use_only_options_that_exist() {
             text.lines().filter_map(|line| line.trim().strip_prefix("bundlefarm ")).collect();
         assert!(commands.len() >= 2, "{example}");
         for command in commands {
-            let help = &help[["build", "import", "report"]
+            let help = &help[["check", "import", "report"]
                 .iter()
                 .position(|it| command.starts_with(it))
                 .unwrap()];

@@ -2,6 +2,7 @@
 
 mod build;
 mod checkouts;
+mod checks;
 mod corpus;
 mod errors;
 mod gates;

@@ -3,9 +3,12 @@
 mod access;
 mod api;
 mod browser;
-mod chromium;
+mod logs;
+mod refresh;
 mod schema;
 mod single_sign_on;
+mod statements;
+mod webdriver;
 
 use std::path::Path;
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::chromium::Chromium;
+use super::webdriver::Browser;
 use crate::support::*;
 
 /// With a build of `game`, which artists may read, and one of `secret`.
@@ -114,7 +114,7 @@ fn a_sign_in_counts_only_in_its_own_browser_and_for_someone_with_a_grant() {
 #[ignore = "needs chromium and chromedriver"]
 fn a_browser_comes_back_from_the_issuer_to_the_page_that_it_asked_for() {
     let issuer = Issuer::start();
-    let (cluster, browser) = (trusting(&issuer), Chromium::start());
+    let (cluster, browser) = (trusting(&issuer), Browser::chromium());
     browser.open(&format!("{}/builds/1", cluster.url));
     browser.sees(".sign-in a", "Sign in with Studio");
     browser.click(".sign-in a");

@@ -3,5 +3,6 @@
 mod advise;
 mod diff;
 mod engine_output;
+mod history;
 mod import;
 mod stability;

@@ -51,6 +51,12 @@ pub const RULES: &[(&str, Need)] = &[
     ("/bundlefarm.v1.ReportService/CompareBuilds", READ),
     ("/bundlefarm.v1.ReportService/AuditBuild", READ),
     ("/bundlefarm.v1.ReportService/FindBaseline", READ),
+    ("/bundlefarm.v1.ReportService/FindNamedBuild", READ),
+    ("/bundlefarm.v1.ReportService/MeasureDeltas", SUBMIT),
+    ("/bundlefarm.v1.ReportService/LintBuild", READ),
+    ("/bundlefarm.v1.ReportService/GetSizeTrend", READ),
+    ("/bundlefarm.v1.ReportService/TraceAsset", READ),
+    ("/bundlefarm.v1.ReportService/GetTiming", READ),
     ("/bundlefarm.v1.ReportService/GetStability", READ),
     ("/bundlefarm.v1.ReportService/GetAssetHistory", READ),
     ("/bundlefarm.v1.ReportService/GetEngineSettings", READ),
@@ -75,6 +81,8 @@ pub const RULES: &[(&str, Need)] = &[
     ("GET /builds/{id}/logs", READ),
     ("GET /builds/{id}/references", READ),
     ("GET /builds/{id}/sizes", READ),
+    ("GET /history/asset", READ),
+    ("GET /history/sizes", READ),
     ("GET /releases", READ),
     ("GET /stability", READ),
     ("GET /workers", READ),
@@ -89,6 +97,8 @@ pub const RULES: &[(&str, Need)] = &[
     ("GET /api/v1/builds/{id}/logs", READ),
     ("GET /api/v1/builds/{id}/references", READ),
     ("GET /api/v1/builds/{id}/sizes", READ),
+    ("GET /api/v1/history/asset", READ),
+    ("GET /api/v1/history/sizes", READ),
     ("GET /api/v1/releases", READ),
     ("GET /api/v1/stability", READ),
     ("GET /api/v1/workers", READ),
@@ -107,6 +117,10 @@ pub(super) const NEED_A_CURRENT_COMMAND: &[&str] = &[
 impl Need {
     /// Of a gRPC path, or of an HTTP method and route such as `GET /readyz`.
     pub fn of(call: &str) -> Self {
+        // No route matched, so the answer is that nothing is there.
+        if call.ends_with(' ') {
+            return Self::Role(Role::Read);
+        }
         let service = call.rfind('/').filter(|_| call.starts_with('/')).map(|end| &call[..=end]);
         let rule = |name: &str| RULES.iter().find(|rule| rule.0 == name);
         rule(call).or_else(|| rule(service?)).map_or(Self::Farm(Role::Admin), |rule| rule.1)

@@ -87,9 +87,14 @@ impl FarmService for FarmApi {
         let (farm, caller, request) =
             (self.farm.clone(), Caller::of(&request), request.into_inner());
         answered(async move {
-            let projects = caller.filter(&request.project)?;
+            let filter = crate::domain::builds::BuildFilter {
+                projects: caller.filter(&request.project)?,
+                platform: request.platform,
+                branch: bundlefarm_model::Branch::as_typed(&request.branch.unwrap_or_default())?,
+                ..Default::default()
+            };
             let limit = if request.limit == 0 { 20 } else { request.limit.min(1000) };
-            let builds = builds::list(&farm, projects.as_deref(), limit).await?;
+            let builds = builds::list(&farm, &filter, limit).await?;
             Ok(v1::ListBuildsResponse { builds: builds.into_iter().map(Into::into).collect() })
         })
         .await

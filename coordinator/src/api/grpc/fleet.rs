@@ -82,8 +82,8 @@ impl FleetService for FleetApi {
         streamed(&self.farm, |farm, outbox| async move {
             let (build, _) = allow_build(&farm, &caller, &request.build_id).await?;
             let bundle = (!request.bundle.is_empty()).then(|| BundleName::new(&request.bundle));
-            for launch in workers::launches(&farm, build, bundle.transpose()?.as_ref()).await? {
-                let log = workers::log(&farm, launch.id).await?;
+            let mut logs = workers::LogReader::new(build, bundle.transpose()?, request.follow);
+            while let Some((launch, log)) = logs.next(&farm).await? {
                 let launch = Some(v1::LaunchRecord { log, ..launch.into() });
                 outbox.send(v1::ListLaunchesResponse { launch }).await?;
             }

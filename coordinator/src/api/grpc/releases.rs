@@ -49,6 +49,9 @@ impl ReleaseService for ReleaseApi {
             let sent = request.releases.into_iter().map(Release::try_from);
             let sent = sent.collect::<Result<Vec<_>>>()?;
             let state = request.state.map(TrackState::try_from).transpose()?;
+            if let Some(alias) = &request.site_alias {
+                releases::merge_site(&farm, &track, alias).await?;
+            }
             releases::record(&farm, &caller, &track, &sent, state.as_ref()).await?;
             Ok(v1::RecordReleasesResponse {})
         })

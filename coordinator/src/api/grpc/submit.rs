@@ -17,7 +17,7 @@ use crate::domain::access::Caller;
 use crate::domain::error::{FarmError, Result};
 use crate::domain::intake::{Submission, check_opening};
 use crate::service::sources::SourceReceiver;
-use crate::service::{Farm, intake};
+use crate::service::{Farm, builds, intake};
 
 const QUEUED: &str = "other submissions hold the coordinator's memory; this one is queued";
 
@@ -27,6 +27,7 @@ pub(super) async fn submit(
     requests: Streaming<v1::SubmitRequest>,
     answers: Outbox<v1::SubmitResponse>,
 ) -> Result<()> {
+    let began = std::time::Instant::now();
     let is_queued = Arc::new(AtomicBool::new(false));
     let mut client = Conversation::new(requests, answers, is_queued.clone());
     let queued = move |now| is_queued.store(now, Ordering::Relaxed);
@@ -44,6 +45,7 @@ pub(super) async fn submit(
     let planned = admitted.plan().await?;
     client.ask_for(planned.missing_sources()).await?;
     let id = planned.enqueue(client.over()).await?;
+    builds::note_upload(&farm, id, began.elapsed());
     client.answer(Answer::BuildId(id.to_string())).await
 }
 

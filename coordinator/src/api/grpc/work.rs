@@ -12,10 +12,10 @@ use tonic::{Request, Response};
 use super::{Reply, answered};
 use crate::api::access::protocol_of;
 use crate::domain::error::FarmError;
-use crate::domain::ids::TaskId;
+use crate::domain::ids::{LaunchId, TaskId};
 use crate::domain::queue::{Lease, OutputRecord};
 use crate::domain::sources::SourceLocation;
-use crate::domain::workers::{Registration, Session};
+use crate::domain::workers::{LogPiece, Registration, Session};
 use crate::service::{Farm, intake, queue, sources, verdicts, workers};
 
 /// A claim that finds nothing is answered after about this long.
@@ -161,6 +161,21 @@ impl WorkService for WorkApi {
         answered(async move {
             let accepted = queue::complete(&farm, request.into_inner().try_into()?).await?;
             Ok(v1::CompleteResponse { accepted: accepted as u32 })
+        })
+        .await
+    }
+
+    async fn append_log(
+        &self,
+        request: Request<v1::AppendLogRequest>,
+    ) -> Reply<v1::AppendLogResponse> {
+        let (farm, request) = (self.farm.clone(), request.into_inner());
+        answered(async move {
+            let piece = |v1::LogPiece { start, text, is_kept }| LogPiece { start, text, is_kept };
+            let pieces = Vec::from_iter(request.pieces.into_iter().map(piece));
+            let (session, launch) = (request.session.try_into()?, LaunchId(request.launch_id));
+            workers::append_log(&farm, &session, launch, &pieces).await?;
+            Ok(v1::AppendLogResponse {})
         })
         .await
     }

@@ -28,6 +28,8 @@ struct NoQuery {}
 struct RebuildQuery {
     /// As `build --verify` takes it; `changed` by default.
     verify: Option<String>,
+    /// A request that is repeated with the same key is the same build.
+    key: Option<String>,
 }
 
 pub(super) fn routes() -> Router<Arc<Dashboard>> {
@@ -60,9 +62,16 @@ async fn cancel(visit: Visit) -> Result<Json<v1::Build>> {
 async fn rebuild(visit: Visit) -> Result<Json<v1::Build>> {
     detached(async move {
         let visit = BuildVisit::enter(visit).await?;
-        let RebuildQuery { verify } = visit.here.parse()?;
+        let RebuildQuery { verify, key } = visit.here.parse()?;
         let verify = verify.map(|mode| mode.parse()).transpose()?.unwrap_or_default();
-        let new = intake::resubmit(visit.farm(), &visit.caller, visit.id, verify).await?;
+        let new = intake::resubmit(
+            visit.farm(),
+            &visit.caller,
+            visit.id,
+            verify,
+            key.unwrap_or_default(),
+        )
+        .await?;
         tracing::info!(build = %new, of = %visit.id, by = &*visit.caller.name, "rebuild accepted");
         Ok(Json(builds::get(visit.farm(), new).await?.into()))
     })

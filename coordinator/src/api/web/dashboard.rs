@@ -99,7 +99,7 @@ impl Dashboard {
     pub async fn compare(&self, old: BuildId, new: BuildId) -> Result<Arc<Vec<v1::BundleChange>>> {
         let farm = self.farm.clone();
         let make = async move {
-            Ok(compare::builds(&farm, old, new).await?.into_iter().map(Into::into).collect())
+            Ok(compare::builds(&farm, old, new, None).await?.into_iter().map(Into::into).collect())
         };
         self.comparisons.get([old, new], make).await
     }

@@ -1,5 +1,7 @@
 //! What surrounds every page's content.
 
+use std::time::SystemTime;
+
 use bundlefarm_proto::v1;
 use maud::{DOCTYPE, Markup, html};
 
@@ -9,9 +11,10 @@ use super::visit::{BuildVisit, Visit};
 use super::widgets::{badge, current, duration, moment};
 use crate::domain::access::Role;
 
-const SECTIONS: [(&str, &str); 4] = [
+const SECTIONS: [(&str, &str); 5] = [
     ("Builds", "/builds"),
     ("Stability", "/stability"),
+    ("History", "/history/sizes"),
     ("Releases", "/releases"),
     ("Workers", "/workers"),
 ];
@@ -25,12 +28,12 @@ const BUILD_TABS: [(&str, &str); 6] = [
 ];
 
 /// For a visitor who may not be known.
-pub(super) fn plain_page(title: &str, content: Markup) -> Markup {
-    page(None, title, content)
+pub(super) fn plain_page(title: &str, has_cookie: bool, content: Markup) -> Markup {
+    page(None, html! { @if has_cookie { (sign_out("")) } }, title, content)
 }
 
 pub(super) fn farm_page(visit: &Visit, title: &str, content: Markup) -> Markup {
-    page(Some(visit), title, html! { h1 { (title) } (content) })
+    page(Some(visit), account(visit), title, html! { h1 { (title) } (content) })
 }
 
 pub(super) fn build_page(visit: &BuildVisit, title: &str, content: Markup) -> Markup {
@@ -47,7 +50,7 @@ pub(super) fn build_page(visit: &BuildVisit, title: &str, content: Markup) -> Ma
         }
         (content)
     };
-    page(Some(visit), &format!("{title} · {} build {id}", build.project), content)
+    page(Some(visit), account(visit), &format!("{title} · {} build {id}", build.project), content)
 }
 
 pub(super) fn build_heading(build: &v1::Build) -> Markup {
@@ -66,25 +69,25 @@ pub(super) fn build_heading(build: &v1::Build) -> Markup {
     }
 }
 
+/// Each keeps its place, so that the second half of a double click cannot hit another. The key
+/// makes one build of a form that is sent twice.
 fn buttons(visit: &BuildVisit) -> Markup {
-    let action = |name| Link::in_build(visit.id, name);
+    let (action, is_live) = (|name| Link::in_build(visit.id, name), visit.is_live());
+    let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let rebuild =
+        action("rebuild").with("key", format_args!("page-{}-{}", visit.id, now.as_micros()));
     html! {
         @if visit.caller.has(Role::Submit) && visit.has_graph {
             form.buttons method="post" {
-                @if visit.is_live() {
-                    button #cancel formaction=(action("cancel")) { "Cancel" }
-                } @else {
-                    button #rebuild formaction=(action("rebuild")) { "Rebuild" }
-                    button #reverify formaction=(action("rebuild").with("verify", "all")) {
-                        "Rebuild and verify all"
-                    }
-                }
+                button #rebuild formaction=(rebuild) disabled[is_live] { "Rebuild" }
+                button #reverify formaction=(rebuild.with("verify", "all")) disabled[is_live] { "Rebuild and verify all" }
+                button #cancel formaction=(action("cancel")) disabled[!is_live] { "Cancel" }
             }
         }
     }
 }
 
-fn page(visit: Option<&Visit>, title: &str, content: Markup) -> Markup {
+fn page(visit: Option<&Visit>, account: Markup, title: &str, content: Markup) -> Markup {
     let path = visit.map_or("", |visit| &visit.here.path);
     html! {
         (DOCTYPE)
@@ -103,11 +106,12 @@ fn page(visit: Option<&Visit>, title: &str, content: Markup) -> Markup {
                     a.brand href="/builds" { img src="/static/icon.svg" alt=""; "Bundlefarm" }
                     nav aria-label="Farm" {
                         @for (name, start) in SECTIONS {
-                            a href=(start) aria-current=[current(path.starts_with(start))] { (name) }
+                            a href=(start) aria-current=[current(path.split('/').nth(1) == start.split('/').nth(1))] { (name) }
                         }
                     }
-                    @if let Some(visit) = visit { (account(visit)) }
+                    (account)
                 }
+                p #offline .notice.warn role="status" hidden {}
                 main #content { (content) }
                 @if let Some(visit) = visit {
                     footer {
@@ -124,9 +128,9 @@ fn page(visit: Option<&Visit>, title: &str, content: Markup) -> Markup {
 fn account(visit: &Visit) -> Markup {
     // Only the names of tokens' holders have a colon.
     let token = visit.caller.name.split_once(':').map(|(_, name)| name);
-    html! {
-        @if let Some(name) = token {
-            form.account method="post" action="/logout" { span.muted { (name) } button { "Sign out" } }
-        }
-    }
+    html! { @if let Some(name) = token { (sign_out(name)) } }
+}
+
+fn sign_out(name: &str) -> Markup {
+    html! { form.account method="post" action="/logout" { span.muted { (name) } button { "Sign out" } } }
 }

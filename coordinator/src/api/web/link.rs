@@ -48,6 +48,14 @@ impl Link {
         track.with("platform", platform).with("branch", branch)
     }
 
+    /// A page of the history that a build belongs to.
+    pub fn history(view: &str, build: &bundlefarm_proto::v1::Build) -> Self {
+        let track = Self::to(format!("/history/{view}")).with("project", &build.project);
+        track
+            .with("platform", &build.platform)
+            .with("branch", build.branch.as_deref().unwrap_or_default())
+    }
+
     pub fn with(&self, name: &str, value: impl Display) -> Self {
         let mut link = self.clone();
         match value.to_string() {

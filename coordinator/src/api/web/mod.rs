@@ -17,6 +17,7 @@ mod report;
 mod responses;
 mod session;
 mod single_sign_on;
+mod table;
 mod view;
 mod visit;
 mod widgets;
@@ -50,6 +51,8 @@ pub(crate) fn routes(farm: &Arc<Farm>, guard: &Arc<Guard>) -> Router {
         .with::<pages::Lints>()
         .with::<pages::Comparison>()
         .with::<pages::Stability>()
+        .with::<pages::SizeHistory>()
+        .with::<pages::AssetHistory>()
         .with::<pages::Releases>()
         .with::<pages::Workers>();
     let document = Json(actions::describe(document).finish());

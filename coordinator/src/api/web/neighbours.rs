@@ -41,6 +41,8 @@ pub(super) struct Neighbour {
     pub next: Vec<Neighbour>,
     /// How many more there are, past the limits or shown at this asset's first place in the tree.
     pub omitted: usize,
+    /// Its neighbours by soft references alone, if those are left out.
+    pub hidden: usize,
 }
 
 struct Walk<'a> {
@@ -70,7 +72,7 @@ impl Walk<'_> {
         depth: usize,
         skip: usize,
     ) -> Neighbour {
-        let edges = self.edges(asset);
+        let (edges, hidden) = self.edges(asset);
         let edges = edges.get(skip..).filter(|left| !left.is_empty()).unwrap_or(&edges);
         let shown =
             if depth == 0 { 0 } else { edges.len().min(self.limits.breadth).min(self.nodes_left) };
@@ -83,11 +85,20 @@ impl Walk<'_> {
         let next = next.collect();
         let own = &self.planned.graph[asset];
         let (path, omitted) = (own.path.to_string(), edges.len() - shown);
-        Neighbour { path, asset_type: own.asset_type, size: own.size(), kind, next, omitted }
+        Neighbour {
+            path,
+            asset_type: own.asset_type,
+            size: own.size(),
+            kind,
+            next,
+            omitted,
+            hidden,
+        }
     }
 
-    /// The strongest to each neighbour: those that pull first, and then by path.
-    fn edges(&self, asset: AssetIndex) -> Vec<Edge> {
+    /// The strongest to each neighbour: those that pull first, and then by path. With the number
+    /// that are hidden.
+    fn edges(&self, asset: AssetIndex) -> (Vec<Edge>, usize) {
         let all = match self.side {
             Side::Users => self.planned.users_of(asset),
             Side::Dependencies => self.planned.graph.edges_from(asset),
@@ -96,9 +107,9 @@ impl Walk<'_> {
         let strongest = all
             .chunk_by(|a, b| a.to == b.to)
             .filter_map(|alike| alike.iter().copied().min_by_key(is_soft));
-        let mut edges: Vec<_> =
-            strongest.filter(|edge| self.limits.follows_soft || !is_soft(edge)).collect();
+        let (mut edges, hidden): (Vec<_>, Vec<_>) =
+            strongest.partition(|edge| self.limits.follows_soft || !is_soft(edge));
         edges.sort_by_key(is_soft);
-        edges
+        (edges, hidden.len())
     }
 }

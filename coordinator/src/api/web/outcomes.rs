@@ -7,7 +7,7 @@ use bundlefarm_proto::v1;
 
 use crate::domain::builds::RunTally;
 use crate::domain::error::Result;
-use crate::domain::reports::Timeline;
+use crate::domain::reports::{Timeline, Timing};
 use crate::service::{Farm, builds, reports};
 
 pub(super) struct Outcomes {
@@ -15,6 +15,7 @@ pub(super) struct Outcomes {
     /// Sorted by name, without their contents.
     pub bundles: Vec<v1::Bundle>,
     pub timeline: Timeline,
+    pub timing: Timing,
 }
 
 /// While a build has nothing to do, its outcomes change only with this.
@@ -32,8 +33,10 @@ impl Outcomes {
             builds::bundles(&farm, id, false),
             reports::timeline(&farm, id),
         );
-        let (build, bundles) = (build?.into(), bundles?.into_iter().map(Into::into).collect());
-        Ok(Self { build, bundles, timeline: timeline? })
+        let (build, bundles, timeline) =
+            (build?, bundles?.into_iter().map(Into::into).collect(), timeline?);
+        let timing = reports::timing(&farm, &build, &timeline).await?;
+        Ok(Self { build: build.into(), bundles, timeline, timing })
     }
 }
 

@@ -61,7 +61,7 @@ async fn render(dashboard: Arc<Dashboard>, caller: Caller, build: &str) -> Resul
                 section #summary {
                     (overview.summary(false))
                     (overview.bundle_table(false))
-                    @if overview.bundles_left_out() > 0 { p.muted { "And " (counted(overview.bundles_left_out(), "more bundle")) "." } }
+                    @if overview.bundles_left_out() > 0 { p.muted { "And " (counted(overview.bundles_left_out(), "more bundle")) ", which " code { "bundlefarm status" } " lists." } }
                 }
                 section #stability {
                     h2 { "Stability, over the newest builds of this platform and branch" }

@@ -17,11 +17,13 @@ use utoipa::ToSchema;
 use super::link::Link;
 use super::widgets::{empty, sentence};
 use super::{API, SignInForm, frame};
-use crate::api::access::is_grpc;
+use crate::api::access::{COOKIE_NAME, cookie, is_grpc};
 
 pub(super) const STYLE: &str = include_str!("static/style.css");
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+const DROPPED: &str =
+    "nothing was done, since your session has ended; sign in, and then do it again";
 const MAX_ERROR_BYTES: usize = 64 << 10;
 
 #[derive(Serialize, ToSchema)]
@@ -51,7 +53,12 @@ pub(crate) async fn finish(
     let is_api = request.uri().path().starts_with(API);
     let accepted = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
     let is_browser = accepted.is_some_and(|kinds| kinds.contains("text/html"));
-    let back = if request.method().is_safe() { Link::of(request.uri()) } else { Link::to("/") };
+    let has_cookie = cookie(request.headers(), COOKIE_NAME).is_some();
+    let (back, dropped) = match request.uri().path().rsplit_once('/') {
+        // A build's action leads back to the build.
+        Some((build, _)) if !request.method().is_safe() => (Link::to(build), Some(DROPPED)),
+        _ => (Link::of(request.uri()), None),
+    };
 
     let (mut parts, mut body) = next.run(request).await.into_parts();
     let is_page =
@@ -60,8 +67,8 @@ pub(crate) async fn finish(
         let error = message(parts.status, body).await;
         let dressed = match parts.status {
             _ if is_api => Json(Refusal { error }).into_response(),
-            StatusCode::UNAUTHORIZED => form.page(&back.to_string(), None).into_response(),
-            status => error_page(status, &error).into_response(),
+            StatusCode::UNAUTHORIZED => form.page(&back.to_string(), dropped).into_response(),
+            status => error_page(status, &error, &back, has_cookie).into_response(),
         };
         parts.headers.remove(CONTENT_LENGTH);
         parts.headers.extend(dressed.headers().clone());
@@ -86,11 +93,11 @@ async fn message(status: StatusCode, body: Body) -> String {
     }
 }
 
-fn error_page(status: StatusCode, error: &str) -> Html<String> {
+fn error_page(status: StatusCode, error: &str, back: &Link, has_cookie: bool) -> Html<String> {
     let title = status.canonical_reason().unwrap_or("Error");
     let hint = html! {
         (sentence(error)) " " a href="/builds" { "See the builds" }
-        @if status == StatusCode::FORBIDDEN { " or " a href="/login" { "use another token" } } "."
+        @if status == StatusCode::FORBIDDEN { " or " a href=(Link::to("/login").with("next", back)) { "use another token" } } "."
     };
-    Html(frame::plain_page(title, empty(title, hint)).into_string())
+    Html(frame::plain_page(title, has_cookie, empty(title, hint)).into_string())
 }

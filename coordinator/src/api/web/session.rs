@@ -81,7 +81,7 @@ impl SignInForm {
                 button.primary[self.issuer.is_none()] { "Sign in" }
             }
         };
-        Html(frame::plain_page("Sign in", content).into_string())
+        Html(frame::plain_page("Sign in", false, content).into_string())
     }
 
     /// The form again, with the reason, unless the fault is the farm's.

@@ -1,5 +1,6 @@
 //! Who is asking, and about which build.
 
+use std::collections::HashSet;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
@@ -88,6 +89,8 @@ pub(super) struct BuildVisit {
     pub build: v1::Build,
     /// The farm has its assets and rules.
     pub has_graph: bool,
+    /// The bundles that were asked for, if not all were.
+    selection: Option<HashSet<String>>,
 }
 
 impl Deref for BuildVisit {
@@ -112,6 +115,12 @@ impl BuildVisit {
             sizes are still known, and newer builds have this view.";
         let why = if self.build.imported { IMPORTED } else { COLLECTED };
         if self.has_graph { Ok(()) } else { Err(WebError::Inapplicable(why)) }
+    }
+
+    /// `None` for a bundle of the plan that `--only` left out.
+    pub fn link_to_bundle(&self, name: &str) -> Option<Link> {
+        let is_built = self.selection.as_ref().is_none_or(|names| names.contains(name));
+        is_built.then(|| Link::bundle(self.id, name))
     }
 
     pub fn has_succeeded(&self) -> bool {
@@ -161,9 +170,13 @@ impl Scope for Visit {
 impl Scope for BuildVisit {
     async fn enter(visit: Visit) -> Result<Self> {
         let (id, _) = allow_build(visit.farm(), &visit.caller, &visit.named_build).await?;
-        let build = builds::summary(visit.farm(), id).await?.into();
+        let build = v1::Build::from(builds::summary(visit.farm(), id).await?);
+        let selection = match build.partial {
+            true => Some(builds::bundle_names(visit.farm(), id).await?),
+            false => None,
+        };
         let has_graph = Submitted::is_kept(visit.farm(), id).await?;
-        Ok(Self { visit, id, has_graph, build })
+        Ok(Self { visit, id, has_graph, build, selection })
     }
 
     fn frame(&self, title: &str, content: Markup) -> Markup {

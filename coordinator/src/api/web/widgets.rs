@@ -2,12 +2,14 @@
 
 use std::fmt::Display;
 
-use bundlefarm_model::Size;
+use bundlefarm_model::{Growth, Hint, Size};
 use maud::{Markup, Render, html};
 use serde::Serialize;
+use unicode_width::UnicodeWidthChar;
 use utoipa::ToSchema;
 
 use super::link::Link;
+pub(super) use super::table::table;
 
 /// Which part of a long list an answer holds.
 #[derive(Clone, Copy, Serialize, ToSchema)]
@@ -29,13 +31,17 @@ impl Paging {
     }
 
     pub fn links(self, here: &Link) -> Markup {
+        self.links_by(here, "page")
+    }
+
+    pub fn links_by(self, here: &Link, parameter: &str) -> Markup {
         let Self { page, pages, total } = self;
         html! {
             @if pages > 1 {
                 nav.pager aria-label="Pages" {
-                    @if page > 1 { a rel="prev" href=(here.with("page", page - 1)) { "← Previous" } }
+                    @if page > 1 { a rel="prev" href=(here.with(parameter, page - 1)) { "← Previous" } }
                     span.muted { "Page " (page) " of " (number(pages)) ", " (number(total)) " in all" }
-                    @if page < pages { a rel="next" href=(here.with("page", page + 1)) { "Next →" } }
+                    @if page < pages { a rel="next" href=(here.with(parameter, page + 1)) { "Next →" } }
                 }
             }
         }
@@ -104,14 +110,53 @@ pub(super) fn sentence(message: &str) -> String {
     first.chain(letters).chain(['.']).collect()
 }
 
-/// At most `limit` characters, from both ends, since names differ at either.
+/// An error with its hint.
+pub(super) fn explained(error: &impl Hint) -> String {
+    let sentences = [Some(error.to_string()), error.hint()].into_iter().flatten();
+    Vec::from_iter(sentences.map(|text| sentence(&text))).join(" ")
+}
+
+/// As much of its start as is `limit` letters wide. A Chinese letter is as wide as two.
+pub(super) fn start_of(letters: impl Iterator<Item = char>, limit: usize) -> Vec<char> {
+    let mut used = 0;
+    let fits = |letter: &char| {
+        used += letter.width().unwrap_or(0).max(1);
+        used <= limit
+    };
+    letters.take_while(fits).collect()
+}
+
+/// At most `limit` letters wide, from both ends, since names differ at either.
 pub(super) fn shortened(text: &str, limit: usize) -> String {
-    let letters: Vec<char> = text.chars().collect();
-    if letters.len() <= limit {
+    if start_of(text.chars(), limit).len() == text.chars().count() {
         return text.to_owned();
     }
-    let (head, tail) = (limit / 2, limit.saturating_sub(1) / 2);
-    letters[..head].iter().chain(&['…']).chain(&letters[letters.len() - tail..]).collect()
+    let tail = start_of(text.chars().rev(), limit.saturating_sub(1) / 2);
+    start_of(text.chars(), limit / 2)
+        .into_iter()
+        .chain(['…'])
+        .chain(tail.into_iter().rev())
+        .collect()
+}
+
+/// A name that may wrap after a slash or an underscore, and so need not in the middle of a word.
+pub(super) fn wrapping(name: &str) -> Markup {
+    html! { @for (at, part) in name.split_inclusive(['/', '_']).enumerate() { @if at > 0 { wbr; } (part) } }
+}
+
+/// The first few, and the rest for a click.
+pub(super) fn folded(lines: &[String], shown: usize) -> Markup {
+    let (first, rest) = lines.split_at(shown.min(lines.len()));
+    html! {
+        ul { @for line in first { li { (wrapping(line)) } } }
+        @if !rest.is_empty() {
+            details { summary.muted { "and " (number(rest.len())) " more" } ul { @for line in rest { li { (wrapping(line)) } } } }
+        }
+    }
+}
+
+pub(super) fn growth(bytes: i64) -> String {
+    Growth(bytes).to_string()
 }
 
 pub(super) fn file_name(path: &str) -> &str {
@@ -125,7 +170,7 @@ pub(super) fn badge(word: &str) -> Markup {
         "failed" | "error" | "sick" | "withdrawn" => ("bad", "✕"),
         "unstable" => ("bad", "!"),
         "warn" | "try-later" | "draining" | "changed" | "frozen" => ("warn", "▲"),
-        "running" | "busy" | "ready" | "rollout" => ("busy", "●"),
+        "running" | "building" | "busy" | "ready" | "rollout" => ("busy", "●"),
         "added" => ("busy", "+"),
         "removed" => ("plain", "−"),
         _ => ("plain", "○"),
@@ -147,15 +192,6 @@ pub(super) fn figure(label: &str, value: impl Render, remark: impl Render) -> Ma
 
 pub(super) fn empty(title: &str, hint: impl Render) -> Markup {
     html! { div.empty { h2 { (title) } p { (hint) } } }
-}
-
-/// A heading that ends in `#` is that of a column of numbers.
-pub(super) fn table(headings: &[&str], rows: Markup) -> Markup {
-    let heading =
-        |text: &str| html! { th.number[text.ends_with('#')] { (text.trim_end_matches('#')) } };
-    html! {
-        div.card.scroll { table { thead { tr { @for text in headings { (heading(text)) } } } tbody { (rows) } } }
-    }
 }
 
 pub(super) fn bar(part: u64, whole: u64) -> Markup {
@@ -182,7 +218,7 @@ pub(super) fn choices(
 /// A form that leads back here with new `fields`, keeping the `kept` parameters.
 pub(super) fn filters(here: &Link, kept: &[&str], button: &str, fields: Markup) -> Markup {
     html! {
-        form.filters action=(here.bare()) {
+        form.filters action=(here.bare()) autocomplete="off" {
             @for name in kept.iter().filter(|name| !here.get(name).is_empty()) {
                 input type="hidden" name=(name) value=(here.get(name));
             }
@@ -194,6 +230,14 @@ pub(super) fn filters(here: &Link, kept: &[&str], button: &str, fields: Markup) 
 
 pub(super) fn text_field(here: &Link, name: &str, label: &str, example: &str) -> Markup {
     html! { label { (label) input type="search" name=(name) value=(here.get(name)) placeholder=(example); } }
+}
+
+/// A text field that offers values.
+pub(super) fn suggesting(here: &Link, name: &str, label: &str, values: &[String]) -> Markup {
+    html! {
+        label { (label) input type="search" name=(name) value=(here.get(name)) placeholder="any" list={ (name) "-values" }; }
+        datalist id={ (name) "-values" } { @for value in values { option value=(value) {} } }
+    }
 }
 
 /// An empty option is shown as "any".

@@ -6,9 +6,11 @@ use bundlefarm_model::{Address, BuildId, BundleState, ChunkId, Delivery, Digest,
 use sqlx::FromRow;
 use sqlx::types::Json;
 
-use crate::db::{Pool, Stored, sql, storable};
-use crate::domain::builds::{Bundle, Content, Explanation, File};
+use crate::db::{Pool, Stored, from_row, sql, storable};
+use crate::domain::builds::{Bundle, Content, Explanation, File, Unbuilt};
 use crate::domain::error::Result;
+
+from_row!(Unbuilt { name, state, is_running, position, dependants });
 
 #[derive(FromRow)]
 struct BundleRow {
@@ -59,6 +61,8 @@ impl From<BundleRow> for Bundle {
             has_parts: row.has_parts,
             parts: Vec::new(),
             explanation: None,
+            building: false,
+            reason: None,
         }
     }
 }
@@ -83,6 +87,23 @@ pub async fn list(
     .fetch_all(pool)
     .await?;
     Ok(rows.into_iter().map(Into::into).collect())
+}
+
+pub async fn unbuilt(pool: &Pool, build: BuildId) -> Result<Vec<Unbuilt>> {
+    let rows = sqlx::query_as(sql!(
+        "SELECT (SELECT name FROM layouts WHERE id = layout_id), state, position, dependants,
+             r.live AND (SELECT true FROM tasks WHERE action_id = r.action_id AND live AND state = 'running' LIMIT 1) IS TRUE AS is_running
+         FROM build_rows r WHERE build_id = $1 AND state <> 'built' AND layout_id IS NOT NULL ORDER BY position"
+    ));
+    Ok(rows.bind(build.0).fetch_all(pool).await?)
+}
+
+/// Of those that it planned.
+pub async fn names(pool: &Pool, build: BuildId) -> Result<Vec<String>> {
+    let names = sqlx::query_scalar(sql!(
+        "SELECT (SELECT name FROM layouts WHERE id = layout_id) FROM build_rows WHERE build_id = $1 AND layout_id IS NOT NULL"
+    ));
+    Ok(names.bind(build.0).fetch_all(pool).await?)
 }
 
 /// Those in bundles or those in none, sorted by path, each with its bundle's name.

@@ -1,6 +1,7 @@
 //! Reading builds.
 
 pub mod bundles;
+pub mod names;
 
 use bundlefarm_model::{Branch, BuildId, Platform, ProjectId};
 
@@ -10,7 +11,7 @@ use crate::domain::error::{FarmError, Result};
 
 from_row!(Build {
     id, project, platform, state, created_at, seconds, partial, revision, branch, imported, priority,
-    sources_lost, notes, bundles, built, cached, failed, to_build, to_verify, levels, level;
+    sources_lost, notes, bundles, built, cached, failed, to_build, to_verify, levels, level, size;
     troubles, catalog
 });
 from_row!(Catalog { state, cached, verdict, built_by, verified_by, error });
@@ -32,25 +33,16 @@ pub async fn owner_of(pool: &Pool, build: BuildId) -> Result<(ProjectId, String)
     Ok((project, name))
 }
 
-/// Newest first.
-pub async fn list(
-    db: impl sqlx::PgExecutor<'_>,
-    id: Option<BuildId>,
-    projects: Option<&[String]>,
-    limit: u32,
-) -> Result<Vec<Build>> {
-    let builds = sqlx::query_as(sql!("SELECT b.id, p.name AS project, b.platform, b.state, b.partial, b.sources_lost, b.notes,
-               b.priority, b.revision, nullif(b.branch, '') AS branch, b.rules_digest IS NULL AS imported,
+pub async fn summary(db: impl sqlx::PgExecutor<'_>, id: BuildId) -> Result<Option<Build>> {
+    let build = sqlx::query_as(sql!("SELECT b.id, p.name AS project, b.platform, b.state, b.partial, b.sources_lost, b.notes,
+               b.size, b.priority, b.revision, nullif(b.branch, '') AS branch, b.rules_digest IS NULL AS imported,
                rfc3339(coalesce(b.dated_at, b.created_at)) AS created_at,
                extract(epoch FROM coalesce(b.finished_at, now()) - b.created_at)::float8 AS seconds,
                counts.*
            FROM (
                -- Only imports and builders can have rows that stand for several bundles.
                SELECT *, rules_digest IS NULL OR EXISTS (SELECT FROM build_builders WHERE build_id = id) AS may_find
-               FROM builds
-               WHERE ($1::int8 IS NULL OR id = $1)
-                   AND ($2::text[] IS NULL OR project_id = ANY(ARRAY(SELECT id FROM projects WHERE name = ANY($2))))
-               ORDER BY id DESC LIMIT $3) b
+               FROM builds WHERE id = $1 OFFSET 0) b
            JOIN projects p ON p.id = b.project_id
            CROSS JOIN LATERAL (
                SELECT coalesce(sum(bundles), 0)::int8 AS bundles,
@@ -65,9 +57,8 @@ pub async fn list(
                    SELECT state, cached, error, live, verify, level, CASE WHEN layout_id IS NULL THEN 0 WHEN b.may_find THEN (
                        SELECT greatest(count(DISTINCT found_bundle), 1)::int4 FROM outputs
                        WHERE run_id = r.run_id AND slot = r.slot AND found_bundle <> '') ELSE 1 END AS bundles
-                   FROM build_rows r WHERE build_id = b.id OFFSET 0) r) counts
-           ORDER BY b.id DESC"));
-    Ok(builds.bind(Stored(id)).bind(projects).bind(Stored(limit)).fetch_all(db).await?)
+                   FROM build_rows r WHERE build_id = b.id OFFSET 0) r) counts"));
+    Ok(build.bind(id.0).fetch_optional(db).await?)
 }
 
 /// Newest first.
@@ -91,10 +82,47 @@ pub async fn matching(pool: &Pool, filter: &BuildFilter, limit: u32) -> Result<V
 
 /// The newest whole build before this one on its platform, and on its branch if there is one.
 pub async fn predecessor(pool: &Pool, build: BuildId) -> Result<Option<BuildId>> {
-    let id = sqlx::query_scalar(sql!("SELECT b.id FROM builds own JOIN builds b ON b.project_id = own.project_id AND b.id < own.id
-             WHERE own.id = $1 AND lower(b.platform) = lower(own.platform) AND b.state = 'succeeded' AND NOT b.partial
-             ORDER BY b.branch = own.branch DESC, b.id DESC LIMIT 1"));
+    let id = sqlx::query_scalar(sql!("SELECT b.id FROM builds own, LATERAL (
+                 (SELECT id FROM builds WHERE (project_id, branch) = (own.project_id, own.branch) AND id < own.id
+                     AND lower(platform) = lower(own.platform) AND state = 'succeeded' AND NOT partial ORDER BY id DESC LIMIT 1)
+                 UNION ALL
+                 (SELECT id FROM builds WHERE project_id = own.project_id AND id < own.id
+                     AND lower(platform) = lower(own.platform) AND state = 'succeeded' AND NOT partial ORDER BY id DESC LIMIT 1)
+                 LIMIT 1) b
+             WHERE own.id = $1"));
     Ok(id.bind(build.0).fetch_optional(pool).await?.map(BuildId))
+}
+
+/// A retry changes nothing.
+pub async fn set_upload_seconds(pool: &Pool, build: BuildId, seconds: f64) -> Result<()> {
+    let update =
+        sql!("UPDATE builds SET upload_seconds = $2 WHERE id = $1 AND upload_seconds IS NULL");
+    sqlx::query(update).bind(build.0).bind(seconds).execute(pool).await?;
+    Ok(())
+}
+
+pub async fn upload_seconds(pool: &Pool, build: BuildId) -> Result<Option<f64>> {
+    let seconds = sqlx::query_scalar(sql!("SELECT upload_seconds FROM builds WHERE id = $1"));
+    Ok(seconds.bind(build.0).fetch_optional(pool).await?.flatten())
+}
+
+/// Slow, and so only for builds that are in no history.
+pub async fn count_unstable(pool: &Pool, build: BuildId) -> Result<u64> {
+    let count = sqlx::query_scalar(sql!(
+        "SELECT count(*) FROM judged_bundles WHERE build_id = $1 AND verdict = 'unstable'"
+    ));
+    let Stored(count) = count.bind(build.0).fetch_one(pool).await?;
+    Ok(count)
+}
+
+/// Those of the newest 1,000 builds, in order.
+pub async fn recent_branches(pool: &Pool, projects: Option<&[String]>) -> Result<Vec<String>> {
+    let branches = sqlx::query_scalar(sql!("SELECT DISTINCT branch FROM (
+                 SELECT branch FROM builds
+                 WHERE $1::text[] IS NULL OR project_id = ANY(ARRAY(SELECT id FROM projects WHERE name = ANY($1)))
+                 ORDER BY id DESC LIMIT 1000) recent
+             WHERE branch <> '' ORDER BY 1"));
+    Ok(branches.bind(projects).fetch_all(pool).await?)
 }
 
 /// This build, and the project's newest for each other platform.

@@ -55,6 +55,7 @@ pub async fn strip(db: &mut Connection, project: ProjectId, builds: &[BuildId]) 
         of_both(sql!("UPDATE launches SET log = '' WHERE project_id = $1 AND build_id = ANY($2)")),
     ];
     let deletes = [
+        of_builds(sql!("DELETE FROM log_pieces WHERE launch_id = ANY(ARRAY(SELECT id FROM launches WHERE build_id = ANY($1)))")),
         of_builds(sql!("DELETE FROM inventories WHERE build_id = ANY($1)")),
         of_project(sql!("DELETE FROM documents WHERE project_id = $1 AND digest = ANY(ARRAY(
              SELECT digest FROM documents WHERE project_id = $1

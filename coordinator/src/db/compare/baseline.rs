@@ -2,7 +2,8 @@
 
 use bundlefarm_model::{Branch, BuildId};
 
-use crate::db::{Pool, sql, storable};
+use crate::db::{Pool, column, sql, storable};
+use crate::domain::builds::Label;
 use crate::domain::error::Result;
 
 /// SQL for whether the build `b` failed its budget or is not whole, and was not released even so.
@@ -37,17 +38,37 @@ pub async fn judge_baseline(
 pub async fn newest_baseline(
     pool: &Pool,
     build: BuildId,
-    branch: Option<&Branch>,
-    revision: Option<&str>,
+    label: &Label,
 ) -> Result<Option<BuildId>> {
     let id = sqlx::query_scalar(sql!(concat!(
         "SELECT b.id FROM builds own JOIN builds b ON b.project_id = own.project_id AND b.id < own.id
          WHERE own.id = $1 AND lower(b.platform) = lower(own.platform) AND b.state = 'succeeded' AND NOT b.partial
-             AND (b.branch = $2 AND (b.branch <> own.branch OR b.revision = own.revision IS NOT TRUE) OR b.revision = $3)
+             AND (b.branch = $2 AND (b.branch <> own.branch OR b.revision = own.revision IS NOT TRUE) OR b.revision = $3
+                 OR starts_with(b.revision, $4))
              AND NOT ",
         has_failed!(),
         " ORDER BY EXISTS (SELECT FROM budgets WHERE build_id = b.id AND bytes IS NULL), b.id DESC LIMIT 1",
     )));
-    let id = id.bind(build.0).bind(branch.map(Branch::as_str)).bind(revision.map(storable));
+    let id = id.bind(build.0).bind(label.branch.as_ref().map(Branch::as_str));
+    let id = id.bind(label.revision.as_deref().map(storable)).bind(label.commit_start());
+    Ok(id.fetch_optional(pool).await?.map(BuildId))
+}
+
+/// The newest whole build of the first of some commits that has one, but never of its own commit.
+pub async fn nearest_baseline(
+    pool: &Pool,
+    build: BuildId,
+    commits: &[String],
+) -> Result<Option<BuildId>> {
+    let id = sqlx::query_scalar(sql!(concat!(
+        "SELECT b.id FROM builds own JOIN builds b ON b.project_id = own.project_id AND b.id <> own.id
+         JOIN unnest($2::text[]) WITH ORDINALITY AS past (commit, distance)
+             ON left(b.revision, 7) = left(commit, 7) AND starts_with(commit, b.revision)
+         WHERE own.id = $1 AND lower(b.platform) = lower(own.platform) AND b.state = 'succeeded' AND NOT b.partial
+             AND starts_with(commit, own.revision) IS NOT TRUE AND NOT ",
+        has_failed!(),
+        " ORDER BY distance, b.id DESC LIMIT 1",
+    )));
+    let id = id.bind(build.0).bind(column(commits, |commit| storable(commit)));
     Ok(id.fetch_optional(pool).await?.map(BuildId))
 }

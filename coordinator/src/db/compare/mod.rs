@@ -4,7 +4,7 @@ mod baseline;
 
 use std::collections::HashSet;
 
-pub use baseline::{judge_baseline, newest_baseline};
+pub use baseline::{judge_baseline, nearest_baseline, newest_baseline};
 use bundlefarm_model::{BuildId, ProjectId, StoredEntry, is_io_store_data, is_io_store_index};
 use bundlefarm_proto::decode_entries;
 
@@ -17,6 +17,7 @@ from_row!(Side { id, project_id, state, partial, rules_digest });
 from_row!(BuiltBundle {
     name,
     size,
+    chunk,
     verdict,
     action_key,
     found_bundle,
@@ -49,7 +50,7 @@ pub async fn built_bundles(
     runs: Option<&[RunId]>,
 ) -> Result<Vec<BuiltBundle>> {
     let bundles = sqlx::query_as(sql!(
-        "SELECT name, total_size AS size, verdict, found_bundle, slot, run_id, layout_id, digests,
+        "SELECT name, total_size AS size, chunk, verdict, found_bundle, slot, run_id, layout_id, digests,
                  coalesce((SELECT key FROM actions WHERE id = action_id), '') AS action_key
              FROM judged_bundles WHERE build_id = $1 AND digests IS NOT NULL
                  AND ($2::int8[] IS NULL OR run_id = ANY($2)) ORDER BY name"

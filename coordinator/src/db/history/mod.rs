@@ -1,5 +1,6 @@
 //! The history tables, and which builds are in them.
 
+pub mod assets;
 pub mod record;
 pub mod stability;
 pub mod tracks;

@@ -1,6 +1,6 @@
 //! Adding a build to the history of its track. The caller holds the project's history lock.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bundlefarm_model::{BuildId, Digest, ProjectId, Verdict};
 use bundlefarm_proto::{decode_entries, encode_entries};
@@ -10,10 +10,10 @@ use sqlx::types::Json;
 use crate::db::{BATCH_ROWS, Connection, Stored, bytea, column, from_row, look_up, sql};
 use crate::domain::compare::{BuiltBundle, Contents, Moves};
 use crate::domain::error::Result;
-use crate::domain::history::{NewVersion, Version, planned_key};
+use crate::domain::history::{AssetList, NewVersion, Version, planned_key};
 use crate::domain::ids::{TrackId, VersionId};
 
-from_row!(Version { id, name, digest, action_key, verdict });
+from_row!(Version { id, name, digest, action_key, verdict, chunk });
 
 pub async fn track_of(db: &mut Connection, build: BuildId) -> Result<TrackId> {
     let id = sqlx::query_scalar(sql!("INSERT INTO history_tracks AS t (project_id, platform, branch)
@@ -54,7 +54,7 @@ pub async fn versions_at(
     build: BuildId,
 ) -> Result<HashMap<String, Version>> {
     let versions = sqlx::query_as(sql!(
-        "SELECT id, name, digest, action_key, verdict FROM history_versions
+        "SELECT id, name, digest, action_key, verdict, chunk FROM history_versions
              WHERE track_id = $1 AND build_id <= $2 AND (until_build IS NULL OR until_build > $2)"
     ));
     let versions: Vec<Version> = versions.bind(track).bind(build.0).fetch_all(db).await?;
@@ -94,21 +94,55 @@ pub async fn add_build(
     Ok(added.bind(track).bind(build.0).bind(names).bind(found_keys).fetch_one(db).await?)
 }
 
+pub async fn set_size(db: &mut Connection, build: BuildId, size: u64) -> Result<()> {
+    let update = sqlx::query(sql!("UPDATE builds SET size = $2 WHERE id = $1"));
+    update.bind(build.0).bind(Stored(size)).execute(db).await?;
+    Ok(())
+}
+
+pub async fn keep_lists(
+    db: &mut Connection,
+    project: ProjectId,
+    lists: &[AssetList],
+) -> Result<()> {
+    let known = sqlx::query_scalar(sql!(look_up!("digest", "history_lists", "digest")));
+    let known: Vec<Stored<Digest>> =
+        known.bind(project.0).bind(column(lists, |list| list.digest.0)).fetch_all(&mut *db).await?;
+    let known: HashSet<_> = known.into_iter().map(|digest| digest.0).collect();
+    let new = Vec::from_iter(lists.iter().filter(|list| !known.contains(&list.digest)));
+    sqlx::query(sql!(
+        "INSERT INTO history_lists (project_id, digest, assets, stems)
+             SELECT $1, new.digest, list.* FROM unnest($2::bytea[], $3::jsonb[]) AS new (digest, fields),
+                 jsonb_to_record(new.fields) AS list (assets text[], stems text[])
+             ON CONFLICT DO NOTHING"
+    ))
+    .bind(project.0)
+    .bind(column(&new, |list| list.digest.0))
+    .bind(column(&new, Json))
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// `lists` are those of `news`, and are kept already.
 pub async fn replace_versions(
     db: &mut Connection,
     track: TrackId,
     build: BuildId,
     ended: &[VersionId],
     news: &[NewVersion<'_>],
+    lists: &[AssetList],
 ) -> Result<()> {
     sqlx::query(sql!(
         "WITH ended AS (UPDATE history_versions SET until_build = $2 WHERE id = ANY($3))
-             INSERT INTO history_versions (track_id, build_id, digest, action_key,
-                 name, size, verdict, changed, unprovoked, wasted_bytes, edited, edited_sizes)
-             SELECT $1, $2, new.digest, new.key, v.*
-             FROM unnest($4::bytea[], $5::bytea[], $6::jsonb[]) AS new (digest, key, fields),
+             INSERT INTO history_versions (track_id, build_id, digest, action_key, list_id,
+                 name, size, verdict, changed, unprovoked, wasted_bytes, edited, edited_sizes, chunk, grown, growth)
+             SELECT $1, $2, new.digest, new.key, (
+                 SELECT id FROM history_lists
+                 WHERE project_id = (SELECT project_id FROM history_tracks WHERE id = $1) AND digest = new.list), v.*
+             FROM unnest($4::bytea[], $5::bytea[], $6::jsonb[], $7::bytea[]) AS new (digest, key, fields, list),
                  jsonb_to_record(new.fields) AS v (name text, size int8, verdict text, changed bool,
-                     unprovoked bool, wasted_bytes int8, edited text[], edited_sizes int8[])"
+                     unprovoked bool, wasted_bytes int8, edited text[], edited_sizes int8[], chunk int8, grown text[], growth int8[])"
     ))
     .bind(track)
     .bind(build.0)
@@ -116,6 +150,7 @@ pub async fn replace_versions(
     .bind(column(news, |new| new.bundle.digest().0))
     .bind(column(news, |new| planned_key(new.bundle).map(Vec::as_slice)))
     .bind(column(news, Json))
+    .bind(column(lists, |list| list.digest.0))
     .execute(db)
     .await?;
     Ok(())

@@ -6,12 +6,13 @@ use bundlefarm_model::BuildId;
 
 use crate::db::{Pool, Stored, column, from_row, sql, storable};
 use crate::domain::error::Result;
-use crate::domain::history::{BundleVersion, HistoryTrack, PastBuild, VersionSpan};
+use crate::domain::history::{BundleVersion, HistoryTrack, PastBuild, SizedVersion, VersionSpan};
 use crate::domain::ids::TrackId;
 
 from_row!(HistoryTrack { id, project, platform, branch });
 from_row!(PastBuild { id, revision, created_at, is_kept, selection });
 from_row!(VersionSpan { name, build_id, until_build, changed, verdict });
+from_row!(SizedVersion { name, build_id, until_build, size, chunk, grown, growth });
 from_row!(BundleVersion {
     build,
     is_kept,
@@ -67,6 +68,52 @@ pub async fn spans(
              WHERE track_id = $1 AND name = ANY($2) AND (until_build IS NULL OR until_build > $3)"
     ));
     Ok(spans.bind(track).bind(bundles).bind(Stored(since)).fetch_all(pool).await?)
+}
+
+/// Of all bundles or one: those that still held at the build `since`, or came after it.
+pub async fn sizes(
+    pool: &Pool,
+    track: TrackId,
+    bundle: Option<&str>,
+    since: BuildId,
+) -> Result<Vec<SizedVersion>> {
+    // Two scans of the index, since the planner takes their OR for most of the table.
+    let versions = sqlx::query_as(sql!(
+        "SELECT name, build_id, until_build, size, chunk, grown, growth FROM (
+             (SELECT * FROM history_versions WHERE track_id = $1 AND until_build IS NULL)
+             UNION ALL (SELECT * FROM history_versions WHERE track_id = $1 AND until_build > $3) OFFSET 0) held
+         WHERE $2::text IS NULL OR name = $2"
+    ));
+    Ok(versions.bind(track).bind(bundle.map(storable)).bind(since.0).fetch_all(pool).await?)
+}
+
+/// The one that was built last, where `main` and `master` come first unless a branch is given.
+pub async fn choose(
+    pool: &Pool,
+    projects: Option<&[String]>,
+    platform: Option<&str>,
+    branch: Option<&str>,
+) -> Result<Option<HistoryTrack>> {
+    let track = sqlx::query_as(sql!("SELECT t.id, p.name AS project, platform, branch
+             FROM history_tracks t JOIN projects p ON p.id = t.project_id
+             WHERE ($1::text[] IS NULL OR p.name = ANY($1)) AND ($2::text IS NULL OR lower(platform) = lower($2))
+                 AND ($3::text IS NULL OR branch = $3)
+             ORDER BY branch IN ('main', 'master') DESC,
+                 (SELECT max(build_id) FROM history_builds WHERE track_id = t.id) DESC NULLS LAST LIMIT 1"));
+    let track = track.bind(projects).bind(platform.map(storable)).bind(branch.map(storable));
+    Ok(track.fetch_optional(pool).await?)
+}
+
+/// The newest that came before a build, or the newest of all.
+pub async fn build_before(
+    pool: &Pool,
+    track: TrackId,
+    end: Option<BuildId>,
+) -> Result<Option<PastBuild>> {
+    let build = sqlx::query_as(sql!("SELECT build_id AS id, revision, rfc3339(created_at) AS created_at,
+                 EXISTS (SELECT FROM builds WHERE id = build_id) AS is_kept, NULL::text[] AS selection
+             FROM history_builds WHERE track_id = $1 AND build_id < $2 ORDER BY build_id DESC LIMIT 1"));
+    Ok(build.bind(track).bind(end.map_or(i64::MAX, |end| end.0)).fetch_optional(pool).await?)
 }
 
 /// The newest 50, newest first.

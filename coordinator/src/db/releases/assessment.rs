@@ -46,7 +46,7 @@ pub async fn set_budget(pool: &Pool, build: BuildId, budget: &Budget) -> Result<
 /// Building the same submission again is no way around its budget.
 pub async fn inherit_budgets(pool: &Pool, from: BuildId, to: BuildId) -> Result<()> {
     let copy = sqlx::query(sql!(
-        "INSERT INTO budgets SELECT $2, baseline, max_bytes, bytes FROM budgets WHERE build_id = $1"
+        "INSERT INTO budgets SELECT $2, baseline, max_bytes, bytes FROM budgets WHERE build_id = $1 ON CONFLICT DO NOTHING"
     ));
     copy.bind(from.0).bind(to.0).execute(pool).await?;
     Ok(())

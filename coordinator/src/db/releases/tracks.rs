@@ -58,6 +58,29 @@ pub async fn set_state(
     Ok(changed.fetch_one(db).await?)
 }
 
+/// Where both names have a row, that of `site` stays.
+pub async fn merge_site(
+    db: &mut Connection,
+    project: ProjectId,
+    site: &str,
+    alias: &str,
+) -> Result<()> {
+    let statements = [
+        sql!("DELETE FROM releases old USING releases own WHERE (old.project_id, old.site, own.site) = ($1, $3, $2) AND $2 <> $3
+             AND (own.project_id, own.channel, own.platform, own.line, own.sequence) = ($1, old.channel, old.platform, old.line, old.sequence)"),
+        sql!("DELETE FROM release_tracks old USING release_tracks own WHERE (old.project_id, old.site, own.site) = ($1, $3, $2) AND $2 <> $3
+             AND (own.project_id, own.channel, own.platform, own.line) = ($1, old.channel, old.platform, old.line)"),
+        sql!("UPDATE releases SET site = $2 WHERE project_id = $1 AND site = $3"),
+        sql!("UPDATE release_tracks SET site = $2 WHERE project_id = $1 AND site = $3"),
+    ];
+    for statement in statements {
+        let query =
+            sqlx::query(statement).bind(project.0).bind(storable(site)).bind(storable(alias));
+        query.execute(&mut *db).await?;
+    }
+    Ok(())
+}
+
 /// How far the rollout of the track's newest release has come. `None` once it is for all players.
 pub async fn newest_share(
     db: &mut Connection,

@@ -1,15 +1,13 @@
-//! The workers as an operator sees them, and the logs of builders.
+//! The workers as an operator sees them.
 
-use bundlefarm_model::{BuildId, BundleName, ProjectId, WorkerName};
+use bundlefarm_model::{BuildId, ProjectId, WorkerName};
 
 use crate::db::{Connection, Pool, from_row, sql};
 use crate::domain::error::Result;
-use crate::domain::ids::LaunchId;
-use crate::domain::workers::{LaunchRecord, Revoked, Setups, WorkerStatus};
+use crate::domain::workers::{Revoked, Setups, WorkerStatus};
 
 from_row!(WorkerStatus { name, offers, jobs, is_live, is_draining, sickness, running_tasks });
 from_row!(Revoked { runs, dropped });
-from_row!(LaunchRecord { id, builder, kind, worker, outcome, warm, started_at, seconds, bundles });
 
 pub async fn workers(pool: &Pool, all: bool) -> Result<Vec<WorkerStatus>> {
     let workers = sqlx::query_as(sql!(
@@ -88,33 +86,4 @@ pub async fn revoke_runs(
          SELECT (SELECT count(*) FROM revoked) AS runs, (SELECT count(*) FROM dropped) AS dropped"
     ));
     Ok(revoked.bind(project.0).bind(name.as_str()).fetch_one(db).await?)
-}
-
-pub async fn launches(
-    pool: &Pool,
-    build: BuildId,
-    bundle: Option<&BundleName>,
-) -> Result<Vec<LaunchRecord>> {
-    let launches = sqlx::query_as(sql!(
-        "WITH named AS MATERIALIZED (
-             SELECT action_id, (SELECT name FROM layouts WHERE id = layout_id) FROM build_rows WHERE build_id = $1)
-         SELECT l.id, l.builder, l.kind, l.worker, l.warm,
-             nullif(coalesce(l.outcome, (SELECT 'running' FROM running_launches WHERE id = l.id), 'abandoned'), 'running') AS outcome,
-             rfc3339(l.started_at) AS started_at,
-             extract(epoch FROM coalesce(l.ended_at, now()) - l.started_at)::float8 AS seconds,
-             ARRAY(SELECT name FROM named JOIN unnest(l.actions) AS own (action_id) USING (action_id) ORDER BY 1) AS bundles
-         FROM builds b JOIN launches l ON l.project_id = b.project_id
-         WHERE b.id = $1 AND CASE
-             WHEN $2::text IS NOT NULL THEN l.actions && ARRAY(SELECT action_id FROM named WHERE name = $2)
-             WHEN l.build_id = b.id THEN true
-             WHEN l.ended_at < b.created_at OR l.started_at > b.finished_at THEN false
-             ELSE l.actions && ARRAY(SELECT action_id FROM named) END
-         ORDER BY l.id"
-    ));
-    Ok(launches.bind(build.0).bind(bundle.map(BundleName::as_str)).fetch_all(pool).await?)
-}
-
-pub async fn log(pool: &Pool, launch: LaunchId) -> Result<String> {
-    let log = sqlx::query_scalar(sql!("SELECT log FROM launches WHERE id = $1"));
-    Ok(log.bind(launch).fetch_optional(pool).await?.unwrap_or_default())
 }

@@ -1,6 +1,7 @@
 //! Workers and their sessions.
 
 pub mod fleet;
+pub mod launches;
 pub mod sessions;
 
 pub use fleet::setups;

@@ -1,6 +1,6 @@
 //! A build's bundles and files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bundlefarm_model::{Address, BundleState, ChunkId, Delivery, Digest, Md5, Verdict};
 use petgraph::algo::kosaraju_scc;
@@ -33,6 +33,47 @@ pub struct Bundle {
     pub parts: Vec<File>,
     /// Only if it is unstable, and the farm knows more than that.
     pub explanation: Option<Explanation>,
+    /// It is not built, and a worker has it in hand.
+    pub building: bool,
+    /// Why it was skipped or cancelled.
+    pub reason: Option<String>,
+}
+
+/// A row of a build that has no output.
+pub struct Unbuilt {
+    pub name: String,
+    pub state: BundleState,
+    pub is_running: bool,
+    pub position: i32,
+    pub dependants: Vec<i32>,
+}
+
+/// Says of each bundle without an output whether it is being built, or why it never will be.
+pub fn explain_unbuilt(bundles: &mut [Bundle], rows: &[Unbuilt]) {
+    let by_position: HashMap<_, _> = rows.iter().map(|row| (row.position, row)).collect();
+    let failed = rows.iter().filter(|row| row.state == BundleState::Failed);
+    let mut pending = Vec::from_iter(failed.map(|row| (row, row.name.as_str())));
+    let mut blamed = HashMap::new();
+    while let Some((row, cause)) = pending.pop() {
+        for &next in row.dependants.iter().filter_map(|position| by_position.get(position)) {
+            if next.state == BundleState::Skipped && !blamed.contains_key(&next.name) {
+                blamed.insert(&next.name, cause);
+                pending.push((next, cause));
+            }
+        }
+    }
+    let running: HashSet<_> = rows.iter().filter(|it| it.is_running).map(|it| &it.name).collect();
+    for bundle in bundles {
+        bundle.building = running.contains(&bundle.name);
+        bundle.reason = match (bundle.state, blamed.get(&bundle.name)) {
+            (BundleState::Skipped, Some(cause)) => Some(format!("it needs {cause}, which failed")),
+            (BundleState::Skipped, None) => Some("a bundle that it needs failed".into()),
+            (BundleState::Cancelled, _) => {
+                Some("the build was cancelled before it was built".into())
+            }
+            _ => None,
+        };
+    }
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -1,9 +1,11 @@
 //! Builds and their bundles, as readers see them.
 
 mod bundles;
+mod names;
 
 use bundlefarm_model::{Branch, BuildId, BuildState, BundleState, Platform, ProjectName, Verdict};
-pub use bundles::{Bundle, Content, Explanation, File, level_found};
+pub use bundles::{Bundle, Content, Explanation, File, Unbuilt, explain_unbuilt, level_found};
+pub use names::{BuildName, BuildScope, Label, NamedBuild};
 
 #[derive(Debug, Clone)]
 pub struct Build {
@@ -29,6 +31,8 @@ pub struct Build {
     pub to_build: u32,
     pub to_verify: u32,
     pub levels: u32,
+    /// Of its bundles, once it is in history.
+    pub size: Option<u64>,
     /// The lowest level with a bundle to build.
     pub level: u32,
     /// These are left empty in a list.

@@ -1,13 +1,14 @@
 //! From what differs around a bundle to the causes of its change.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bundlefarm_model::word_enum;
 
 use super::contents::{Contents, Edits, Moves};
 use super::inputs::Inputs;
 
-const MAX_CAUSES: usize = 20;
+pub const MAX_CAUSES: usize = 20;
 
 word_enum!(CauseKind, "kind of cause", {
     BuilderVersion = "builder-version",
@@ -28,6 +29,8 @@ pub struct ChangeCause {
     pub subject: Option<String>,
     /// All of it in words.
     pub text: String,
+    /// What the asset takes in the bundle, or 0 if that is not known.
+    pub size: u64,
 }
 
 #[derive(Default)]
@@ -37,17 +40,20 @@ pub struct Evidence {
     edited: Vec<String>,
     came: BTreeSet<String>,
     went: BTreeSet<String>,
+    /// Of each asset in the new bundle or, if it has left, in the old.
+    sizes: BTreeMap<String, u64>,
     /// The cause if there is no other.
     last_resort: Option<ChangeCause>,
 }
 
 fn cause(kind: CauseKind, subject: Option<&str>, text: impl Into<String>) -> ChangeCause {
-    ChangeCause { kind, subject: subject.map(str::to_owned), text: text.into() }
+    ChangeCause { kind, subject: subject.map(str::to_owned), text: text.into(), size: 0 }
 }
 
 impl Evidence {
     pub fn of_assets(old: &Contents, new: &Contents) -> Self {
         Self {
+            sizes: old.stored_sizes().into_iter().chain(new.stored_sizes()).collect(),
             came: new.assets.difference(&old.assets).cloned().collect(),
             went: old.assets.difference(&new.assets).cloned().collect(),
             ..Self::default()
@@ -111,8 +117,14 @@ impl Evidence {
         self.last_resort = Some(fallback);
     }
 
-    /// With the number that were left out. `same_rules` is unknown for imports.
-    pub fn causes(self, moves: &Moves, same_rules: Option<bool>) -> (Vec<ChangeCause>, u32) {
+    /// Those about no asset first and then the largest, with the number that were left out.
+    /// `same_rules` is unknown for imports.
+    pub fn causes(
+        self,
+        moves: &Moves,
+        same_rules: Option<bool>,
+        most: usize,
+    ) -> (Vec<ChangeCause>, u32) {
         let reason = match same_rules {
             Some(true) => " under the same rules",
             Some(false) => " by a change of rules",
@@ -137,13 +149,18 @@ impl Evidence {
             .edited
             .iter()
             .map(|it| cause(CauseKind::Edited, Some(it), format!("{it} was edited")));
-        let mut causes: Vec<_> =
-            self.general.into_iter().chain(edited).chain(moved).chain(rest).collect();
+        let mut of_assets = Vec::from_iter(edited.chain(moved).chain(rest));
+        for cause in &mut of_assets {
+            cause.size =
+                cause.subject.as_ref().and_then(|it| self.sizes.get(it)).map_or(0, |&it| it);
+        }
+        of_assets.sort_by_key(|cause| Reverse(cause.size));
+        let mut causes = [self.general, of_assets].concat();
         if causes.is_empty() {
             causes.extend(self.last_resort);
         }
-        let omitted = causes.len().saturating_sub(MAX_CAUSES) as u32;
-        causes.truncate(MAX_CAUSES);
+        let omitted = causes.len().saturating_sub(most) as u32;
+        causes.truncate(most);
         (causes, omitted)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use bundlefarm_model::{Digest, StoredEntry, Verdict};
+use bundlefarm_model::{ChunkId, Digest, StoredEntry, Verdict};
 
 use crate::domain::ids::{LayoutId, RunId};
 
@@ -12,6 +12,7 @@ pub const BUNDLES_PER_BATCH: usize = 500;
 pub struct BuiltBundle {
     pub name: String,
     pub size: u64,
+    pub chunk: ChunkId,
     pub verdict: Verdict,
     /// Empty once its action is collected.
     pub action_key: Vec<u8>,

@@ -1,16 +1,16 @@
 //! Which bundles differ between two builds, and why.
 
-mod baseline;
 mod causes;
 mod contents;
+mod deltas;
 mod inputs;
 
 use std::collections::BTreeMap;
 
-pub use baseline::Baseline;
 use bundlefarm_model::{BuildId, BuildState, Digest, ProjectId, word_enum};
-pub use causes::{CauseKind, ChangeCause, Evidence};
+pub use causes::{CauseKind, ChangeCause, Evidence, MAX_CAUSES};
 pub use contents::{BUNDLES_PER_BATCH, BuiltBundle, Contents, Moves};
+pub use deltas::{DeltaSize, FileStep, file_steps};
 pub use inputs::{Files, Inputs};
 
 use super::error::{FarmError, Result};
@@ -29,7 +29,7 @@ pub struct BundleChange {
     pub new_size: Option<u64>,
     /// If it changed: the new size, less the stored sizes of added and changed entries.
     pub wasted_bytes: u64,
-    /// The first few.
+    /// The largest few.
     pub causes: Vec<ChangeCause>,
     pub omitted_causes: u32,
 }

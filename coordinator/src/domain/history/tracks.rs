@@ -19,7 +19,24 @@ pub struct HistoryTrack {
     pub branch: String,
 }
 
-#[derive(Serialize, ToSchema)]
+/// What is left open is chosen: `main` or `master` if there is one, and else what was built last.
+#[derive(Default)]
+pub struct TrackChoice {
+    pub project: Option<String>,
+    pub platform: Option<String>,
+    /// Empty for the builds that named none.
+    pub branch: Option<String>,
+}
+
+impl std::fmt::Display for TrackChoice {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.project.as_deref().unwrap_or("any project"))?;
+        self.platform.iter().try_for_each(|platform| write!(f, " for {platform}"))?;
+        self.branch.iter().try_for_each(|branch| write!(f, " on the branch {branch:?}"))
+    }
+}
+
+#[derive(Clone, Serialize, ToSchema)]
 pub struct PastBuild {
     #[schema(value_type = String)]
     pub id: BuildId,

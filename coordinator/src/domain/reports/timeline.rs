@@ -1,16 +1,18 @@
 //! What each worker did for a build, and the chain of bundles that set its length.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use bundlefarm_model::LaunchOutcome;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::critical_path::{CriticalStep, critical_path};
+use crate::domain::ids::LaunchId;
 use crate::domain::states::RunKind;
 
 const MAX_LANES: usize = 100;
 /// Over all lanes. Spans are joined across gaps to stay below this.
 const MAX_SPANS: f64 = 1500.0;
-const MAX_STEPS: usize = 100;
 
 /// Times are seconds from the build's submission.
 #[derive(Clone, Serialize, ToSchema)]
@@ -19,8 +21,8 @@ pub struct Timeline {
     /// One for each worker and kind of work.
     pub lanes: Vec<Lane>,
     pub omitted_lanes: usize,
-    /// Each step waited for the one before it. The last 100 at most.
-    pub critical_path: Vec<Step>,
+    /// Each step waited for the one before it. The last 1,000 at most.
+    pub critical_path: Vec<CriticalStep>,
 }
 
 #[derive(Clone, Serialize, ToSchema)]
@@ -38,20 +40,29 @@ pub struct Span {
     pub end: f64,
     pub first_bundle: String,
     pub bundles: usize,
+    /// failed, try-later or abandoned, for a launch that gave no result.
+    #[schema(value_type = Option<String>)]
+    pub setback: Option<LaunchOutcome>,
 }
 
-#[derive(Clone, Serialize, ToSchema)]
+/// The work on one bundle.
 pub struct Step {
     pub bundle: String,
-    #[schema(value_type = String)]
     pub kind: RunKind,
     pub worker: String,
     pub start: f64,
     pub end: f64,
-    #[serde(skip)]
     pub position: i32,
-    #[serde(skip)]
     pub dependants: Vec<i32>,
+    /// Grows with the bytes of its sources.
+    pub cost: i64,
+    pub launch: Option<LaunchId>,
+    /// How its launch ended, if that gave no result.
+    pub setback: Option<LaunchOutcome>,
+    /// As the builder reported it.
+    pub bundle_seconds: Option<f64>,
+    /// Of its launch, if that can be told from the work on its bundles.
+    pub start_up: Option<f64>,
 }
 
 impl Timeline {
@@ -81,32 +92,18 @@ impl Timeline {
 
 fn spans(steps: &[&Step], least_gap: f64) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::new();
-    for &&Step { start, end, ref bundle, .. } in steps {
-        match spans.last_mut().filter(|last| start < last.end + least_gap) {
+    for &&Step { start, end, ref bundle, setback, .. } in steps {
+        match spans
+            .last_mut()
+            .filter(|last| start < last.end + least_gap && last.setback == setback)
+        {
             Some(last) => (last.end, last.bundles) = (last.end.max(end), last.bundles + 1),
-            None => spans.push(Span { start, end, first_bundle: bundle.clone(), bundles: 1 }),
+            None => {
+                spans.push(Span { start, end, first_bundle: bundle.clone(), bundles: 1, setback })
+            }
         }
     }
     spans
-}
-
-/// Back from the step that ended last, each time to the last to end of those that it waited for.
-fn critical_path(steps: &[Step]) -> Vec<Step> {
-    let (mut built, mut blockers) = (HashMap::new(), HashMap::<i32, &Step>::new());
-    for step in steps.iter().filter(|step| step.kind == RunKind::Build) {
-        built.entry(step.position).or_insert(step);
-        for &dependant in &step.dependants {
-            let latest = blockers.entry(dependant).or_insert(step);
-            *latest = if step.end > latest.end { step } else { latest };
-        }
-    }
-    let last = steps.iter().max_by(|a, b| a.end.total_cmp(&b.end));
-    let before = |step: &&Step| {
-        if step.kind == RunKind::Build { &blockers } else { &built }.get(&step.position).copied()
-    };
-    let mut path: Vec<_> = std::iter::successors(last, before).take(MAX_STEPS).cloned().collect();
-    path.reverse();
-    path
 }
 
 #[cfg(test)]
@@ -114,28 +111,58 @@ mod tests {
     use super::*;
 
     fn step(position: i32, kind: RunKind, [start, end]: [f64; 2], dependants: &[i32]) -> Step {
-        let (bundle, worker) = (position.to_string(), "w".to_owned());
-        Step { bundle, kind, worker, start, end, position, dependants: dependants.into() }
+        Step {
+            bundle: position.to_string(),
+            kind,
+            worker: format!("w{}", position % 2),
+            start,
+            end,
+            position,
+            dependants: dependants.into(),
+            cost: 0,
+            launch: None,
+            setback: None,
+            bundle_seconds: None,
+            start_up: None,
+        }
+    }
+
+    fn path(steps: &[Step]) -> Vec<String> {
+        let path = Timeline::of(steps).critical_path;
+        path.iter().map(|it| format!("{} {}", it.kind, it.name())).collect()
     }
 
     #[test]
     fn the_critical_path_follows_the_slowest_dependency() {
-        let timeline = Timeline::of(&[
+        let steps = [
             step(0, RunKind::Build, [0.0, 1.0], &[2]),
             step(1, RunKind::Build, [0.0, 3.0], &[2]),
-            step(3, RunKind::Build, [0.0, 3.5], &[]),
+            step(3, RunKind::Build, [0.1, 3.5], &[]),
             step(2, RunKind::Build, [4.0, 5.0], &[]),
             step(2, RunKind::Verify, [5.0, 6.0], &[]),
-        ]);
-        let path = timeline.critical_path.iter().map(|it| format!("{} {}", it.kind, it.bundle));
-        assert_eq!(path.collect::<Vec<_>>(), ["build 1", "build 2", "verify 2"]);
-        assert_eq!(timeline.lanes[0].spans.iter().map(|it| it.bundles).collect::<Vec<_>>(), [3, 1]);
+        ];
+        assert_eq!(path(&steps), ["build 1", "build 2", "verify 2"]);
+    }
+
+    #[test]
+    fn a_shared_launch_is_named_for_its_slowest_bundle_or_else_for_itself() {
+        let launch = |seconds: [Option<f64>; 2]| {
+            let steps = [
+                step(0, RunKind::Build, [0.0, 5.0], &[2]),
+                step(2, RunKind::Build, [0.0, 5.0], &[]),
+            ];
+            let own =
+                |(step, bundle_seconds)| Step { launch: Some(LaunchId(7)), bundle_seconds, ..step };
+            path(&Vec::from_iter(steps.into_iter().zip(seconds).map(own)))
+        };
+        assert_eq!(launch([Some(4.0), Some(0.1)]), ["build 0"]);
+        assert_eq!(launch([None, None]), ["build launch 7"]);
     }
 
     #[test]
     fn many_short_steps_make_a_bounded_picture() {
-        let steps =
-            (0..20_000).map(|at| step(at, RunKind::Build, [at.into(), f64::from(at) + 0.5], &[]));
+        let steps = (0..20_000)
+            .map(|at| step(2 * at, RunKind::Build, [at.into(), f64::from(at) + 0.5], &[]));
         let spans = Timeline::of(&steps.collect::<Vec<_>>()).lanes.remove(0).spans;
         assert!(spans.len() as f64 <= MAX_SPANS);
         assert_eq!(spans.iter().map(|span| span.bundles).sum::<usize>(), 20_000);

@@ -1,12 +1,14 @@
 //! Workers: their sessions, what they offer, and how an operator sees them.
 
+mod launches;
 mod setups;
 
-use bundlefarm_model::{BuilderName, LaunchOutcome, TaskKind, WorkerName, word_enum};
+use bundlefarm_model::{WorkerName, word_enum};
+pub use launches::{LaunchRecord, LogPiece, most_telling};
 pub use setups::Setups;
 
 use super::error::FarmError;
-use super::ids::{LaunchId, SessionId};
+use super::ids::SessionId;
 
 pub struct Registration {
     pub name: WorkerName,
@@ -86,21 +88,4 @@ pub struct Revoked {
     pub runs: u64,
     /// Actions that are no longer cache hits.
     pub dropped: u64,
-}
-
-/// Without its log.
-#[derive(Debug, Clone)]
-pub struct LaunchRecord {
-    pub id: LaunchId,
-    pub builder: BuilderName,
-    pub kind: TaskKind,
-    pub worker: WorkerName,
-    /// `None` while it runs.
-    pub outcome: Option<LaunchOutcome>,
-    pub warm: Option<bool>,
-    /// RFC 3339.
-    pub started_at: String,
-    pub seconds: f64,
-    /// Those of the build that was asked about.
-    pub bundles: Vec<String>,
 }

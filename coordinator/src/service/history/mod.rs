@@ -1,11 +1,13 @@
 //! Keeping the history of builds, and reading it.
 
+mod questions;
 mod record;
 
 use std::collections::HashMap;
 
-use bundlefarm_model::{BuildId, ProjectName};
-pub use record::{catch_up, expect_new_verdicts, record_forever};
+use bundlefarm_model::ProjectName;
+pub use questions::{choose_track, size_trend, trace_asset};
+pub use record::{catch_up, catch_up_all, expect_new_verdicts, record_forever};
 
 use super::Farm;
 use crate::db;
@@ -71,9 +73,4 @@ pub async fn heat_map(farm: &Farm, track: TrackId, bundles: &[&str], last: u32) 
 /// The newest 50, newest first.
 pub async fn versions(farm: &Farm, track: TrackId, bundle: &str) -> Result<Vec<BundleVersion>> {
     db::history::tracks::versions(&farm.pool, track, bundle).await
-}
-
-/// The number of unstable bundles in each build, known a moment after it has succeeded.
-pub async fn unstable_counts(farm: &Farm, builds: &[BuildId]) -> Result<HashMap<BuildId, u64>> {
-    db::history::tracks::unstable_counts(&farm.pool, builds).await
 }

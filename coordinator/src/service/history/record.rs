@@ -10,7 +10,7 @@ use crate::db::signals::Signal;
 use crate::db::{self, Connection, Lock, column};
 use crate::domain::compare::{BUNDLES_PER_BATCH, BuiltBundle, Contents, Moves};
 use crate::domain::error::Result;
-use crate::domain::history::{NewVersion, Version, steps};
+use crate::domain::history::{AssetList, NewVersion, Version, steps};
 use crate::domain::states::HistoryState;
 use crate::service::Farm;
 use crate::service::progress::SUBMITTERS_TURN;
@@ -28,7 +28,7 @@ pub async fn record_forever(farm: Arc<Farm>) {
     }
 }
 
-async fn catch_up_all(farm: &Farm) -> Result<()> {
+pub async fn catch_up_all(farm: &Farm) -> Result<()> {
     let mut outcome = Ok(());
     for project in db::history::projects_behind(&farm.pool).await? {
         outcome = outcome.and(catch_up(farm, project).await);
@@ -58,10 +58,11 @@ pub async fn expect_new_verdicts(farm: &Farm, project: ProjectId, build: BuildId
 
 async fn record(db: &mut Connection, project: ProjectId, build: BuildId) -> Result<()> {
     let track = rows::track_of(db, build).await?;
+    let bundles = db::compare::built_bundles(db, build, None).await?;
+    rows::set_size(db, build, bundles.iter().map(|bundle| bundle.size).sum()).await?;
     if !rows::rewind_to(db, track, build).await? {
         return Ok(());
     }
-    let bundles = db::compare::built_bundles(db, build, None).await?;
     let versions = rows::versions_at(db, track, build).await?;
     raise_verdicts(db, &bundles, |bundle| {
         versions.get(&bundle.name).filter(|it| it.goes_on_as(bundle))
@@ -86,7 +87,9 @@ async fn record(db: &mut Connection, project: ProjectId, build: BuildId) -> Resu
                 NewVersion::of(old.as_ref(), new, [before, after], &previous_found_keys)
             }));
         }
-        rows::replace_versions(db, track, build, &column(&olds, |old| old.id), &begun).await?;
+        let (ended, lists) = (column(&olds, |old| old.id), column(&contents, AssetList::of));
+        rows::keep_lists(db, project, &lists).await?;
+        rows::replace_versions(db, track, build, &ended, &begun, &lists).await?;
         rows::keep_contents(db, project, &news, &contents).await?;
     }
     rows::add_moves(db, track, build, &moves).await?;

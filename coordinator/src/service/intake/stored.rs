@@ -93,6 +93,7 @@ pub async fn resubmit(
     caller: &Caller,
     build: BuildId,
     verify: VerifyMode,
+    idempotency_key: String,
 ) -> Result<BuildId> {
     let original = stored::submission(&farm.pool, build).await?;
     let project = admit(farm, caller, &original.project).await?;
@@ -104,7 +105,7 @@ pub async fn resubmit(
         replan(farm, build, &original, verify).await?;
     let (revision, branch) = (original.revision, original.branch);
     let again = NewBuild {
-        labels: Labels::new(&GivenLabels { revision, branch, ..Default::default() }, &())?,
+        labels: Labels::new(&GivenLabels { revision, branch, idempotency_key }, &build)?,
         project,
         platform: &platform,
         snapshot: original.snapshot_id,

@@ -51,6 +51,14 @@ pub async fn find_build(
     db::releases::find_offered(&farm.pool, track, content, named).await
 }
 
+/// Moves what is on record under another path to the track's site.
+pub async fn merge_site(farm: &Farm, track: &Track, alias: &str) -> Result<()> {
+    let project = db::projects::ensure_project(&farm.pool, &track.project).await?;
+    let mut db = db::lock(&farm.pool, Lock::Queue, project).await?;
+    db::releases::tracks::merge_site(&mut db, project, &track.site, alias).await?;
+    Ok(db.commit().await?)
+}
+
 /// Safe to repeat. `releases` are newest first, and may include some that are on record.
 pub async fn record(
     farm: &Farm,

@@ -26,7 +26,7 @@ pub async fn announce_settled(
         return Ok(());
     }
     for &id in builds {
-        let Some(build) = db::builds::list(&mut *db, Some(id), None, 1).await?.pop() else {
+        let Some(build) = db::builds::summary(&mut *db, id).await? else {
             continue;
         };
         let unstable = queries::unstable_bundles(db, id).await?;

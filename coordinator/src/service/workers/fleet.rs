@@ -1,6 +1,6 @@
-//! The workers as an operator sees them, and the logs of builders.
+//! The workers as an operator sees them.
 
-use bundlefarm_model::{BuildId, BundleName, WorkerName};
+use bundlefarm_model::{BuildId, WorkerName};
 use serde_json::json;
 
 use crate::db::signals::Signal;
@@ -8,9 +8,8 @@ use crate::db::workers::fleet as queries;
 use crate::db::{self, Lock};
 use crate::domain::access::Caller;
 use crate::domain::error::{FarmError, Result};
-use crate::domain::ids::LaunchId;
 use crate::domain::queue::Setback;
-use crate::domain::workers::{LaunchRecord, Revoked, Setups, WorkerStatus};
+use crate::domain::workers::{Revoked, Setups, WorkerStatus};
 use crate::service::{Farm, queue};
 
 /// By name. With `all`, also the thousand that left last.
@@ -55,18 +54,4 @@ pub async fn revoke(farm: &Farm, caller: &Caller, name: &WorkerName) -> Result<R
         (farm.pool.acquire().await?, json!({ "worker": name, "runs": all.runs }));
     db::access::audit(&mut db, caller, "worker.revoke", None, detail).await?;
     Ok(all)
-}
-
-/// A build's own launches and those that it shared, or else all of one bundle's. Oldest first.
-pub async fn launches(
-    farm: &Farm,
-    build: BuildId,
-    bundle: Option<&BundleName>,
-) -> Result<Vec<LaunchRecord>> {
-    queries::launches(&farm.pool, build, bundle).await
-}
-
-/// Of a launch that [`launches`] listed.
-pub async fn log(farm: &Farm, launch: LaunchId) -> Result<String> {
-    queries::log(&farm.pool, launch).await
 }

@@ -55,6 +55,23 @@ impl de::Visitor<'_> for SizeVisitor {
     }
 }
 
+/// A change of size, shown with its sign.
+#[derive(Debug, Clone, Copy)]
+pub struct Growth(pub i64);
+
+impl Growth {
+    pub fn between(old: u64, new: u64) -> Self {
+        Self(new.wrapping_sub(old) as i64)
+    }
+}
+
+impl std::fmt::Display for Growth {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let sign = ["-", "", "+"][(self.0.signum() + 1) as usize];
+        write!(f, "{sign}{}", Size(self.0.unsigned_abs()))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,12 +8,14 @@ mod content;
 mod errors;
 mod files;
 mod groups;
+mod known;
 mod secrets;
 mod sizes;
 
 use bundlefarm_model::{Finding, Graph, LintLevel, Plan, Rules};
 
 pub use self::errors::{LintErrors, lint_errors};
+pub use self::known::KnownFindings;
 use crate::linter::{Found, Linter};
 use crate::placement::index::PlanIndex;
 use crate::placement::matcher::Matcher;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use bundlefarm_model::{
     AssetIndex, AssetPath, AssetType, BundleIndex, BundleName, ChunkId, Delivery, EdgeKind, Graph,
-    Hint, Plan, Reason, RuleSource,
+    Plan, Reason, RuleSource,
 };
 use foldhash::{HashMap, HashMapExt};
 use serde::Serialize;
@@ -12,7 +12,6 @@ use serde::Serialize;
 use crate::engines::unreal::explain::{self, ManagedBy};
 use crate::graphs::digraph::Digraph;
 use crate::placement::index::{Chain, PlanIndex};
-use crate::placement::matcher::fold;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Why {
@@ -185,54 +184,4 @@ fn left_out(layout: &PlanIndex<'_>, asset: AssetIndex) -> String {
         Some((.., user)) => format!("what refers to it, such as {}, is in no bundle", user.path),
     };
     format!("no rule claims it, and {cause}")
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum UnknownAsset {
-    #[error("the project has no asset {0:?}")]
-    None(String),
-    #[error("{text:?} fits {count} assets, such as {first} and {second}")]
-    Several { text: String, count: usize, first: AssetPath, second: AssetPath },
-}
-
-impl Hint for UnknownAsset {
-    fn hint(&self) -> Option<String> {
-        matches!(self, Self::Several { .. }).then(|| "give more of the path".into())
-    }
-}
-
-/// Finds an asset as a person names it: by its path or the end of it, in any case, or by its guid.
-pub fn find_asset(graph: &Graph, text: &str) -> Result<AssetIndex, UnknownAsset> {
-    let path = text.replace('\\', "/");
-    let path = path.trim_start_matches("res://").trim_start_matches("./").trim_end_matches('/');
-    if let Some(asset) = graph.find(path) {
-        return Ok(asset);
-    }
-    let wanted = fold(path);
-    // Unreal's Copy Reference gives `Class'/Game/Maps/Start.Start'`.
-    let object = wanted.split('\'').nth(1).unwrap_or(&wanted);
-    let key = object.split_once('.').filter(|_| object.starts_with('/')).map_or(object, |it| it.0);
-    let ending = format!("/{wanted}");
-    let (mut whole, mut ends) = (Vec::new(), Vec::new());
-    for (index, asset) in graph.iter() {
-        let own = fold(asset.path.as_str());
-        let has_key = asset.key.as_ref().is_some_and(|own| own.to_string() == key);
-        let has_file = asset.files.iter().any(|file| file.path.as_str() == path);
-        if own == wanted || has_key || has_file {
-            whole.push(index);
-        } else if own.ends_with(&ending) {
-            ends.push(index);
-        }
-    }
-    let found = if whole.is_empty() { ends } else { whole };
-    match found[..] {
-        [] => Err(UnknownAsset::None(text.to_owned())),
-        [only] => Ok(only),
-        [first, second, ..] => Err(UnknownAsset::Several {
-            text: text.to_owned(),
-            count: found.len(),
-            first: graph[first].path.clone(),
-            second: graph[second].path.clone(),
-        }),
-    }
 }

@@ -40,7 +40,10 @@ fn an_asset_is_found_as_people_type_it() {
         assert_eq!(find_asset(&graph, text).ok(), graph.find("Art/Hero.png"), "{text}");
     }
     assert!(matches!(find_asset(&graph, "t.png"), Err(UnknownAsset::Several { count: 2, .. })));
-    assert!(matches!(find_asset(&graph, "ero.png"), Err(UnknownAsset::None(_))));
+    assert!(matches!(find_asset(&graph, "ero.png"), Err(UnknownAsset::None { .. })));
+    assert_eq!(find_asset(&graph, "art/hero").ok(), graph.find("Art/Hero.png"));
+    let hint = bundlefarm_model::Hint::hint(&find_asset(&graph, "Heor.png").unwrap_err());
+    assert_eq!(hint.unwrap(), "the nearest is Art/Hero.png");
 }
 
 #[test]

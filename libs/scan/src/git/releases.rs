@@ -29,6 +29,28 @@ pub struct Commit {
 }
 
 impl Repository {
+    /// Where HEAD left a branch, and the commits before that on the branch, newest first.
+    pub fn merge_base_and_before(
+        &self,
+        branch: &str,
+        most: usize,
+    ) -> Result<Vec<String>, GitError> {
+        let base_with = |name: &str| {
+            let mut command = git(&self.project, "merge-base");
+            run(command.args(["--end-of-options", "HEAD", name]), "merge-base")
+        };
+        // The remote's comes first, since an agent's own copy of the branch may be old.
+        let base = base_with(&format!("origin/{branch}")).or_else(|_| base_with(branch))?;
+        let mut list = git(&self.project, "rev-list");
+        list.args([
+            "--first-parent",
+            "-n",
+            &most.to_string(),
+            String::from_utf8_lossy(&base).trim(),
+        ]);
+        Ok(String::from_utf8_lossy(&run(&mut list, "rev-list")?).lines().map(Into::into).collect())
+    }
+
     /// Oldest first, and at least two.
     pub fn releases(&self, range: &str, picking: &Picking) -> Result<Vec<Commit>, GitError> {
         let mut log = git(&self.project, "log");

@@ -1,7 +1,11 @@
 use bundlefarm_advice::Remedy;
 use bundlefarm_proto::v1;
 
-use crate::domain::history::{BundleStability, Culprit, MovingAsset, Stability};
+use crate::domain::history::{
+    AssetTrace, BundleGrowth, BundleStability, Culprit, HistoryTrack, LiveHolding, MovingAsset,
+    PastBuild, SizePoint, Stability, Stay,
+};
+use crate::domain::reports::{CriticalStep, Timing};
 
 impl From<Stability> for v1::GetStabilityResponse {
     fn from(Stability { builds, bundles, moving_assets, .. }: Stability) -> Self {
@@ -39,4 +43,76 @@ impl From<BundleStability> for v1::BundleStability {
             }),
         }
     }
+}
+
+impl From<HistoryTrack> for v1::HistoryTrack {
+    fn from(HistoryTrack { project, platform, branch, .. }: HistoryTrack) -> Self {
+        Self { project: Some(project), platform: Some(platform), branch: Some(branch) }
+    }
+}
+
+impl From<PastBuild> for v1::PastBuild {
+    fn from(PastBuild { id, revision, created_at, is_kept, .. }: PastBuild) -> Self {
+        Self { id: id.into(), revision, created_at, is_kept }
+    }
+}
+
+impl From<SizePoint> for v1::SizePoint {
+    fn from(SizePoint { build, size, growth, bundles, omitted_bundles }: SizePoint) -> Self {
+        let asset = |(path, growth)| v1::AssetGrowth { path, growth };
+        let bundle = |BundleGrowth { name, growth, assets }| v1::BundleGrowth {
+            name,
+            growth,
+            assets: assets.into_iter().map(asset).collect(),
+        };
+        Self {
+            build: Some(build.into()),
+            size,
+            growth,
+            bundles: bundles.into_iter().map(bundle).collect(),
+            omitted_bundles: omitted_bundles as u32,
+        }
+    }
+}
+
+impl From<AssetTrace> for v1::TraceAssetResponse {
+    fn from(AssetTrace { track, asset, stays, live }: AssetTrace) -> Self {
+        let stay = |Stay { bundle, first, last, gone, is_from_the_start }| v1::Stay {
+            bundle,
+            first: Some(first.into()),
+            last: Some(last.into()),
+            gone: gone.map(Into::into),
+            is_from_the_start,
+        };
+        let holding =
+            |LiveHolding { channel, version, build_id, bundles, is_hotfix }| v1::LiveHolding {
+                channel,
+                version,
+                build_id: build_id.map(Into::into),
+                bundles,
+                is_hotfix,
+            };
+        Self {
+            track: Some(track.into()),
+            asset,
+            stays: stays.into_iter().map(stay).collect(),
+            live: live.into_iter().map(holding).collect(),
+        }
+    }
+}
+
+pub fn timing(timing: Timing, path: Vec<CriticalStep>) -> v1::GetTimingResponse {
+    let Timing { upload, queue, start_up, building, verifying, other } = timing;
+    let step = |step: CriticalStep| v1::CriticalStep {
+        name: step.name(),
+        kind: step.kind.to_string(),
+        worker: step.worker,
+        bundles: step.bundles as u32,
+        queued: step.queued,
+        start_up: step.start_up,
+        seconds: step.end - step.start,
+        bundle_seconds: step.bundle_seconds,
+    };
+    let critical_path = path.into_iter().map(step).collect();
+    v1::GetTimingResponse { upload, queue, start_up, building, verifying, other, critical_path }
 }

@@ -5,7 +5,7 @@ mod builds;
 mod collection;
 mod compare;
 mod doctor;
-mod history;
+pub mod history;
 mod imports;
 mod intake;
 mod patches;

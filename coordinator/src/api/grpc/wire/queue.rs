@@ -85,6 +85,9 @@ impl TryFrom<v1::LaunchReport> for LaunchReport {
             seconds: f64::from(report.milliseconds) / 1000.0,
             spread: f64::from(report.spread_milliseconds) / 1000.0,
             log: report.log,
+            bundle_seconds: (report.bundle_seconds.into_iter())
+                .filter(|(name, seconds)| (0.0..1e9).contains(seconds) && !name.contains('\0'))
+                .collect(),
         })
     }
 }

@@ -7,10 +7,11 @@ use crate::api::web::widgets::{counted, number};
 
 const MAX_ENTRIES: usize = 50;
 
-pub(in crate::api::web) fn side_by_side(diff: &BundleDiff) -> Markup {
+pub(in crate::api::web) fn side_by_side(diff: &BundleDiff, is_explained: bool) -> Markup {
+    let adds_nothing = is_explained && diff.causes.iter().all(|&it| it == LikelyCause::Unknown);
     let omitted = diff.omitted_entries + diff.entries.len().saturating_sub(MAX_ENTRIES) as u64;
     html! {
-        p { "Likely cause: " b { (listed(&diff.causes)) } }
+        @if !adds_nothing { p { "Likely cause: " b { (listed(&diff.causes)) } } }
         div.card {
             table.sides {
                 thead { tr { th { "First output: " (diff.a) } th { "Rebuild: " (diff.b) } } }
@@ -20,7 +21,7 @@ pub(in crate::api::web) fn side_by_side(diff: &BundleDiff) -> Markup {
                             b { (entry.name) } " " (entry.change)
                             @if let Some(asset) = &entry.asset { " in " (asset) }
                             @if let Some(detail) = &entry.detail { ", " (detail) }
-                            @if !entry.causes.is_empty() { span.muted { " · " (listed(&entry.causes)) } }
+                            @if !entry.causes.is_empty() && !adds_nothing { span.muted { " · " (listed(&entry.causes)) } }
                         } }
                         @for range in &entry.ranges { (excerpts(range)) }
                     }
@@ -28,7 +29,7 @@ pub(in crate::api::web) fn side_by_side(diff: &BundleDiff) -> Markup {
                 }
             }
         }
-        @if omitted > 0 { p.muted { "And " (counted(omitted, "more difference")) "." } }
+        @if omitted > 0 { p.muted { "And " (counted(omitted, "more difference")) ", which the farm does not keep." } }
         @for note in &diff.notes { p.muted { (note) } }
     }
 }

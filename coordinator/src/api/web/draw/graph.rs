@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::colour;
 use crate::api::web::link::Link;
 use crate::api::web::neighbours::{Neighbour, Side};
-use crate::api::web::widgets::{bytes, file_name, number, shortened};
+use crate::api::web::widgets::{bytes, counted, file_name, number, shortened, wrapping};
 
 const NODE_WIDTH: i32 = 196;
 const NODE_HEIGHT: i32 = 42;
@@ -33,12 +33,22 @@ pub(in crate::api::web) fn chart(
     let bottom = |side| drop - offset(side) + height(side);
     let width = (left + right) * COLUMN + NODE_WIDTH + 4;
     let height = TOP + bottom(users).max(bottom(dependencies));
+    let lack = |root: &Neighbour, nothing: &str| match root.hidden {
+        0 => nothing.to_owned(),
+        hidden => format!("{} hidden", counted(hidden, "soft reference")),
+    };
     let sides = [
-        (users, Side::Users, "Used by", "Nothing refers to it"),
-        (dependencies, Side::Dependencies, "Needs", "It refers to nothing"),
+        (users, Side::Users, "Used by", lack(users, "Nothing refers to it")),
+        (dependencies, Side::Dependencies, "Needs", lack(dependencies, "It refers to nothing")),
     ];
     html! {
-        div.card.padded.scroll {
+        div.narrow {
+            @for (root, side, heading, nothing) in &sides {
+                h3 { (heading) }
+                div.card.padded { @if root.next.is_empty() { (nothing) } @else { (list(root, *side, targets)) } }
+            }
+        }
+        div.card.padded.scroll.wide {
             svg.graph.fits[left + right <= 5] width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label="References" {
                 marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto" {
                     path.arrow d="M0 0 8 4 0 8z" {}
@@ -54,7 +64,7 @@ pub(in crate::api::web) fn chart(
                 }
             }
         }
-        ul.legend {
+        ul.legend.wide {
             @for (kind, meaning) in [
                 (EdgeKind::Hard, "hard: loaded with it"),
                 (EdgeKind::Soft, "soft: pulls nothing in"),
@@ -63,6 +73,30 @@ pub(in crate::api::web) fn chart(
                 li { svg width="34" height="8" { path.edge.(kind) d="M2 4H34" {} } (meaning) }
             }
             li { "+N: more on that side; click the asset to see them" }
+        }
+    }
+}
+
+fn more(node: &Neighbour, side: Side, targets: &Targets) -> Link {
+    if node.kind.is_none() {
+        (targets.further)(side, node.next.len())
+    } else {
+        (targets.refocus)(&node.path)
+    }
+}
+
+/// One side, for a screen with no room for the picture.
+fn list(node: &Neighbour, side: Side, targets: &Targets) -> Markup {
+    html! {
+        ul.branches {
+            @for next in &node.next {
+                li {
+                    a href=((targets.refocus)(&next.path)) { (wrapping(file_name(&next.path))) }
+                    span.muted { " " (bytes(next.size)) @if let Some(kind) = next.kind { ", " (kind) } }
+                    @if !next.next.is_empty() { (list(next, side, targets)) }
+                }
+            }
+            @if has_row_for_more(node) { li { a href=(more(node, side, targets)) { (number(node.omitted)) " more…" } } }
         }
     }
 }
@@ -108,7 +142,7 @@ fn branches(node: &Neighbour, side: Side, x: i32, top: i32, targets: &Targets) -
         }
         @if has_row_for_more(node) {
             @let y = top + height(node) - ROW;
-            a href=(if node.kind.is_none() { (targets.further)(side, node.next.len()) } else { (targets.refocus)(&node.path) }) {
+            a href=(more(node, side, targets)) {
                 rect.node.more x=(next_x) y=(y) width=(NODE_WIDTH) height="28" rx="6" {}
                 text x=(next_x + NODE_WIDTH / 2) y=(y + 18) text-anchor="middle" { (number(node.omitted)) " more…" }
             }

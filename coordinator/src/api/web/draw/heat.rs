@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::api::web::link::Link;
-use crate::api::web::widgets::{linked, shortened};
+use crate::api::web::widgets::{linked, shortened, wrapping};
 use crate::domain::history::{Cell, HeatMap, HeatRow};
 
 /// Keeps a page small, since each link repeats the bundle's name.
@@ -59,7 +59,7 @@ fn cells(map: &HeatMap, row: &HeatRow, has_links: bool) -> Markup {
     html! {
         tr {
             th.name scope="row" title=(row.bundle) {
-                (linked(map.link_to(row).filter(|_| has_links), shortened(&row.bundle, 52)))
+                (linked(map.link_to(row).filter(|_| has_links), wrapping(&shortened(&row.bundle, 52))))
             }
             @for (build, &cell) in map.builds.iter().zip(&row.cells) {
                 @let (word, sign) = cell.word_and_sign();

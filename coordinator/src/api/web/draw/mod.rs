@@ -3,11 +3,16 @@
 pub(super) mod difference;
 pub(super) mod graph;
 pub(super) mod heat;
+pub(super) mod log;
 mod tiles;
 pub(super) mod timeline;
 pub(super) mod treemap;
+pub(super) mod trend;
 
 use bundlefarm_model::AssetType;
+
+/// Each picture is drawn for both, with this class and width. The style sheet shows one.
+const SCREENS: [(&str, f64); 2] = [("wide", 1200.0), ("narrow", 360.0)];
 
 /// The width of a letter in a label, on the generous side.
 const LETTER_WIDTH: f64 = 7.0;

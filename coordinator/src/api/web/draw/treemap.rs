@@ -1,12 +1,13 @@
 //! Sizes as nested rectangles.
 
 use maud::{Markup, html};
+use unicode_width::UnicodeWidthStr;
 
-use super::{COLOURS, LETTER_WIDTH, colour};
-use crate::api::web::widgets::{bytes, file_name, shortened};
+use super::{COLOURS, LETTER_WIDTH, SCREENS, colour};
+use crate::api::web::widgets::{bytes, file_name, shortened, start_of};
 use crate::domain::reports::{SizeKind, SizeNode};
 
-const WHOLE: Area = Area { x: 0.0, y: 0.0, width: 1200.0, height: 600.0 };
+const HEIGHT: f64 = 600.0;
 const TITLE_HEIGHT: f64 = 22.0;
 const PADDING: f64 = 4.0;
 /// In letters.
@@ -36,9 +37,11 @@ impl SizeNode {
 
 pub(in crate::api::web) fn chart(root: &SizeNode, link: Linker) -> Markup {
     html! {
-        div.scroll {
-            svg.drawing.treemap viewBox={ "0 0 " (WHOLE.width) " " (WHOLE.height) } role="group" aria-label="Size map" {
-                (children(root, &[], WHOLE, link))
+        @for (screen, width) in SCREENS {
+            div.scroll.(screen) {
+                svg.drawing.treemap viewBox={ "0 0 " (width) " " (HEIGHT) } role="group" aria-label="Size map" {
+                    (children(root, &[], Area { x: 0.0, y: 0.0, width, height: HEIGHT }, link))
+                }
             }
         }
     }
@@ -60,6 +63,7 @@ pub(in crate::api::web) fn legend() -> Markup {
                 }
                 "duplicate: also in another bundle"
             }
+            li { "+: with what only it needs" }
         }
     }
 }
@@ -81,8 +85,7 @@ fn tile(node: &SizeNode, path: &[&SizeNode], area: Area, link: Linker) -> Markup
     let letters = ((width - 10.0) / LETTER_WIDTH) as usize;
     let room =
         if is_open { letters.saturating_sub(size.len() + 1).max(letters.min(12)) } else { letters };
-    let fits = node.kind == SizeKind::Bundle && whole.chars().count() <= room;
-    let name = fitted(if fits { &whole } else { file_name(&whole) }, room);
+    let name = caption(node, room);
     let duplicate = (height * node.duplicate_bytes as f64 / node.size as f64).round();
     let face = html! {
         title {
@@ -95,7 +98,7 @@ fn tile(node: &SizeNode, path: &[&SizeNode], area: Area, link: Linker) -> Markup
         }
         @if let Some(name) = name.filter(|_| height >= 20.0) {
             text.title[is_open] x=(x + 6.0) y=(y + 15.0) { (name) }
-            @if is_open && name.chars().count() + size.len() < letters {
+            @if is_open && name.width() + size.len() < letters {
                 text.muted x=(x + width - 6.0) y=(y + 15.0) text-anchor="end" { (size) }
             } @else if !is_open && height >= 36.0 && size.len() <= letters + 1 {
                 text.muted x=(x + 6.0) y=(y + 30.0) { (size) }
@@ -116,14 +119,32 @@ fn tile(node: &SizeNode, path: &[&SizeNode], area: Area, link: Linker) -> Markup
     }
 }
 
+/// A bundle or a group that is named for an asset must not pass for that asset.
+fn caption(node: &SizeNode, room: usize) -> Option<String> {
+    let whole = node.label();
+    let name = file_name(&whole);
+    let marked = |before: &str, after: &str| {
+        let name = fitted(name, room.checked_sub(before.width() + after.width())?)?;
+        Some(format!("{before}{name}{after}"))
+    };
+    match (node.kind, whole.split_once('/')) {
+        (SizeKind::Bundle, _) if whole.width() <= room => Some(whole.clone()),
+        (SizeKind::Bundle, Some((group, _))) => {
+            marked(&format!("{group}/…/"), "").or_else(|| fitted(&format!("{group}/…"), room))
+        }
+        (SizeKind::Owner, _) if !name.starts_with('(') => marked("", " +"),
+        _ => fitted(name, room),
+    }
+}
+
 /// `None` where too little of the name would show to tell what it is.
 fn fitted(name: &str, room: usize) -> Option<String> {
     let stem = name.rsplit_once('.').map(|(stem, _)| stem).filter(|stem| !stem.is_empty());
-    match [name].into_iter().chain(stem).find(|text| text.chars().count() <= room) {
+    match [name].into_iter().chain(stem).find(|text| text.width() <= room) {
         Some(text) => Some(text.to_owned()),
         None if room >= ROOM_FOR_BOTH_ENDS => Some(shortened(name, room)),
         None => (room >= ROOM_FOR_A_START).then(|| {
-            let start: String = name.chars().take(room - 1).collect();
+            let start = String::from_iter(start_of(name.chars(), room - 1));
             format!("{}…", start.trim_end())
         }),
     }
@@ -187,10 +208,15 @@ fn squarify(mut sizes: &[f64], mut area: Area) -> Vec<Area> {
 mod tests {
     use super::*;
 
+    const WHOLE: Area = Area { x: 0.0, y: 0.0, width: 1200.0, height: HEIGHT };
+
     #[test]
     fn a_label_is_readable_or_left_out() {
         assert_eq!(fitted("(needed by several)", 6), None);
         assert_eq!(fitted("(needed by several)", 12).unwrap(), "(needed by…");
+        assert_eq!(fitted("勇者的大冒险之旅.png", 9).unwrap(), "勇者的大…");
+        let shared = SizeNode::leaf(SizeKind::Bundle, "shared/Assets/Materials/Stone.mat", 1);
+        assert_eq!(caption(&shared, 20).unwrap(), "shared/…/Stone.mat");
         assert_eq!(fitted("Héros.prefab", 5).unwrap(), "Héros");
         assert_eq!(fitted("Héros.prefab", 12).unwrap(), "Héros.prefab");
         assert_eq!(

@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::api::web::error::Result;
 use crate::api::web::link::Link;
+use crate::api::web::table::labelled;
 use crate::api::web::view::{View, detached};
 use crate::api::web::visit::{BuildVisit, Scope, Visit};
 use crate::api::web::widgets::*;
@@ -29,6 +30,8 @@ pub(in crate::api::web) struct Query {
     reverse: Option<bool>,
     /// Words in a row's name or type.
     q: Option<String>,
+    /// Only rows with duplicate bytes.
+    duplicates: Option<bool>,
     page: Option<usize>,
 }
 
@@ -63,9 +66,11 @@ impl Query {
         visit.require_graph()?;
         let ((by, sort, reverse), search) = (self.order(), Search::new(self.q.as_deref()));
         let all = visit.wait(visit.dashboard.audit(visit.id, by)).await?;
+        let only_duplicates = self.duplicates == Some(true);
         let select = move || {
             let mut rows: Vec<_> = all
                 .iter()
+                .filter(|row| !only_duplicates || row.duplicate_bytes > 0)
                 .filter(|row| search.matches_in([&row.name, row.asset_type.as_str()]))
                 .collect();
             sort_audit(&mut rows, sort);
@@ -83,7 +88,8 @@ pub(in crate::api::web) async fn audit_csv(visit: Visit) -> Result<Response> {
         let visit = BuildVisit::enter(visit.patient()).await?;
         let query: Query = visit.here.parse()?;
         let write = |rows: Vec<&AuditRow>| {
-            let mut csv = Vec::new();
+            // Without this mark, Excel reads the file in the system's own encoding.
+            let mut csv = "\u{feff}".as_bytes().to_vec();
             write_audit_csv(&rows, &mut csv).map(|()| csv)
         };
         let csv =
@@ -119,14 +125,19 @@ impl View for Audit {
         let (first, heading) = (self.rows.first(), |column, text| self.heading(here, column, text));
         html! {
             div.toolbar {
-                (filters(here, &["by", "sort", "reverse"], "Search", text_field(here, "q", "Name or type", "")))
+                (filters(here, &["by", "sort", "reverse", "duplicates"], "Search", text_field(here, "q", "Name or type", "")))
                 div.buttons {
                     (choices(here, "by", self.by.as_str(), subjects.map(|it| (it, it.as_str()))))
+                    (choices(here, "duplicates", here.get("duplicates"), [("", "all"), ("true", "duplicates")]))
                     a.button href=(csv) { "Export " (counted(self.paging.total, "row")) " as CSV" }
                 }
             }
             @if let Some(first) = first {
-                div.card.scroll { table {
+                @let cooked = first.cooked_size.map(|_| "Cooked");
+                @let usage = first.usage.map(|_| "Usage");
+                @let labels = ["Name", "Type", "Size"].into_iter().chain(cooked).chain(["With all it needs", "Users", "Duplicate"]);
+                @let labels = Vec::from_iter(labels.chain(usage).chain(["Delivery", "Bundle"]));
+                div.card.scroll { table.rows {
                     thead { tr {
                         (heading(AuditColumn::Name, "Name")) (heading(AuditColumn::Type, "Type"))
                         (heading(AuditColumn::Size, "Size"))
@@ -136,9 +147,12 @@ impl View for Audit {
                         @if first.usage.is_some() { (heading(AuditColumn::Usage, "Usage")) }
                         th { "Delivery" } th { "Bundle" }
                     } }
-                    tbody { @for row in &self.rows { (self.row(visit, row)) } }
+                    tbody { (labelled(&labels, html! { @for row in &self.rows { (self.row(visit, row)) } })) }
                 } }
                 (self.paging.links(here))
+                p.muted { "Duplicate counts every copy of an asset but one, which is what sharing it would save." }
+            } @else if here.get("q").is_empty() && here.get("duplicates") == "true" {
+                (empty("No duplicates", "No asset is in several bundles."))
             } @else {
                 (empty("Nothing matches", "Every word must be part of the name or the type. Try fewer."))
             }
@@ -163,14 +177,15 @@ impl Audit {
     }
 
     fn row(&self, visit: &BuildVisit, row: &AuditRow) -> Markup {
+        let chunk_map = |chunk| Link::in_build(visit.id, "sizes").with("chunk", chunk);
         let link = match self.by {
-            AuditSubject::Assets => Link::asset(visit.id, &row.name),
-            AuditSubject::Bundles => Link::bundle(visit.id, &row.name),
-            AuditSubject::Chunks => Link::in_build(visit.id, "sizes").with("chunk", &row.name),
+            AuditSubject::Assets => Some(Link::asset(visit.id, &row.name)),
+            AuditSubject::Bundles => visit.link_to_bundle(&row.name),
+            AuditSubject::Chunks => (!visit.build.partial).then(|| chunk_map(&row.name)),
         };
         html! {
             tr {
-                td.name { a href=(link) { (row.name) } }
+                td.name { (linked(link.clone(), wrapping(&row.name))) }
                 td.tight { (row.asset_type) }
                 td.number { (bytes(row.size)) }
                 @if let Some(size) = row.cooked_size { td.number { (bytes(size)) } }
@@ -182,8 +197,11 @@ impl Audit {
                 td.tight {
                     @match row.bundles.as_slice() {
                         [] => span.muted { "none" },
-                        [only] => a href=(Link::bundle(visit.id, only)) title=(only) { (shortened(only.as_str(), 32)) },
-                        several => (counted(several.len(), "bundle")),
+                        [only] => span title=(only) { (linked(visit.link_to_bundle(only.as_str()), shortened(only.as_str(), 32))) },
+                        several if self.by == AuditSubject::Assets => {
+                            (linked(link.map(|it| it.with("all", true).at("why")), counted(several.len(), "bundle")))
+                        }
+                        several => (linked(link, counted(several.len(), "bundle"))),
                     }
                 }
             }

@@ -12,7 +12,7 @@ use crate::api::web::view::View;
 use crate::api::web::visit::Visit;
 use crate::api::web::widgets::*;
 use crate::domain::builds::{Build, BuildFilter};
-use crate::service::{builds, history};
+use crate::service::builds;
 
 const PER_PAGE: u32 = 20;
 
@@ -38,13 +38,15 @@ pub(in crate::api::web) struct Builds {
     older: Option<String>,
     /// The first 500 that the caller may see.
     projects: Vec<String>,
+    /// Those of the newest 1,000 builds.
+    branches: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct ListedBuild {
     #[serde(flatten)]
     build: v1::Build,
-    /// Known a moment after the build has succeeded.
+    /// Known a moment after the build has ended.
     unstable: u64,
 }
 
@@ -65,15 +67,15 @@ impl View for Builds {
             before: query.before.map(BuildId),
         };
         let (builds, has_more) = builds::search(visit.farm(), &filter, PER_PAGE).await?;
-        let ids: Vec<_> = builds.iter().map(|build| build.id).collect();
-        let older = ids.last().filter(|_| has_more).map(BuildId::to_string);
-        let unstable = history::unstable_counts(visit.farm(), &ids).await?;
+        let older = builds.last().filter(|_| has_more).map(|build| build.id.to_string());
+        let unstable = builds::unstable_counts(visit.farm(), &builds).await?;
+        let branches = builds::recent_branches(visit.farm(), filter.projects.as_deref()).await?;
         let listed = |build: Build| ListedBuild {
             unstable: unstable.get(&build.id).copied().unwrap_or(0),
             build: build.into(),
         };
         let projects = builds::project_names(visit.farm(), &visit.caller).await?;
-        Ok(Self { builds: builds.into_iter().map(listed).collect(), older, projects })
+        Ok(Self { builds: builds.into_iter().map(listed).collect(), older, projects, branches })
     }
 
     fn render(&self, visit: &Visit) -> Markup {
@@ -83,7 +85,7 @@ impl View for Builds {
         let fields = html! {
             (select("project", "Project", here.get("project"), projects))
             (text_field(here, "platform", "Platform", "any"))
-            (text_field(here, "branch", "Branch", "any"))
+            (suggesting(here, "branch", "Branch", &self.branches))
             (text_field(here, "revision", "Revision", "any"))
             (select("state", "State", here.get("state"), states))
         };
@@ -99,7 +101,7 @@ impl View for Builds {
                     (empty("No build matches", html! { a href=(Self::ROUTE) { "Clear the filters" } }))
                 } @else {
                     (table(
-                        &["Build", "Project", "Platform", "Source", "State", "Bundles#", "Cached#", "Started", "Took#"],
+                        &["Build", "Project", "Platform", "Source", "State", "Bundles#", "Size#", "Cached#", "Started", "Took#"],
                         html! { @for listed in &self.builds { (listed.row()) } },
                     ))
                 }
@@ -138,6 +140,7 @@ impl ListedBuild {
                     @if build.built + build.cached < build.bundles { (number(build.built + build.cached)) " of " }
                     (number(build.bundles))
                 }
+                td.number { @if let Some(size) = build.size { (bytes(size)) } }
                 td.number { @if !build.imported { (percent(build.cached.into(), build.bundles.into())) } }
                 td { (moment(&build.created_at)) }
                 td.number { @if !build.imported { (duration(build.seconds)) } }

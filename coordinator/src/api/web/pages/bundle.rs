@@ -24,6 +24,8 @@ pub(in crate::api::web) struct Query {
     name: String,
     /// Of its assets.
     page: Option<usize>,
+    /// Of its dependencies.
+    needs_page: Option<usize>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -42,6 +44,10 @@ pub(in crate::api::web) struct BundleSummary {
     /// It is unverified, though a rebuild that was not cold gave the same bytes.
     pub warm_match: bool,
     pub error: Option<String>,
+    /// It is not built, and a worker has it in hand.
+    pub building: bool,
+    /// Why it was skipped or cancelled.
+    pub reason: Option<String>,
     /// Of all its files. Null until it is built.
     pub size: Option<u64>,
 }
@@ -58,9 +64,11 @@ pub(in crate::api::web) struct BundleDetail {
     difference: Option<BundleDiff>,
     heat_map: HeatMap,
     history: Vec<BundleVersion>,
-    /// The first 100.
+    /// A page of 100.
     dependencies: Vec<String>,
     omitted_dependencies: usize,
+    #[serde(skip)]
+    needs_paging: Paging,
     assets: Vec<String>,
     paging: Paging,
 }
@@ -79,13 +87,16 @@ impl BundleSummary {
             verified_by: bundle.verified_by.clone(),
             warm_match: bundle.warm_match,
             error: bundle.error.clone(),
+            building: bundle.building,
+            reason: bundle.reason.clone(),
             size: bundle.total_size(),
         }
     }
 
     pub fn outcome(&self, is_imported: bool) -> Markup {
         html! {
-            @if self.state != BundleState::Built.as_str() { (badge(&self.state)) }
+            @if self.building { (badge("building")) }
+            @else if self.state != BundleState::Built.as_str() { (badge(&self.state)) }
             @else if is_imported { "imported" }
             @else if self.cached { span.muted { "cache hit" } }
             @else { "rebuilt" }
@@ -100,7 +111,7 @@ impl View for BundleDetail {
     type Scope = BuildVisit;
     type Query = Query;
 
-    async fn load(visit: &BuildVisit, Query { name, page }: Query) -> Result<Self> {
+    async fn load(visit: &BuildVisit, Query { name, page, needs_page }: Query) -> Result<Self> {
         let missing = || WebError::NotFound(format!("build {} has no bundle {name:?}", visit.id));
         let bundle = builds::find_bundle(visit.farm(), visit.id, &name).await?;
         let bundle = v1::Bundle::from(bundle.ok_or_else(missing)?);
@@ -113,6 +124,7 @@ impl View for BundleDetail {
         let v1::Explanation { finding, diff, .. } = bundle.explanation.unwrap_or_default();
         let digest = bundle.content.map(|it| Digest::try_from(it.digest.as_slice())).transpose()?;
         let (assets, paging) = Paging::cut(bundle.assets, page, PER_PAGE);
+        let (dependencies, needs_paging) = Paging::cut(bundle.dependencies, needs_page, PER_PAGE);
         Ok(Self {
             bundle: summary,
             file: bundle.file,
@@ -121,8 +133,9 @@ impl View for BundleDetail {
             difference: diff.as_deref().map(serde_json::from_str).transpose()?,
             heat_map,
             history,
-            omitted_dependencies: bundle.dependencies.len().saturating_sub(PER_PAGE),
-            dependencies: bundle.dependencies.into_iter().take(PER_PAGE).collect(),
+            omitted_dependencies: needs_paging.total - dependencies.len(),
+            dependencies,
+            needs_paging,
             assets,
             paging,
         })
@@ -134,7 +147,7 @@ impl View for BundleDetail {
             Link::in_build(id, "sizes").with("chunk", bundle.chunk).with("bundle", &bundle.name);
         html! {
             div #bundle data-live[visit.is_live()] {
-                h2 { (bundle.name) " " (badge(&bundle.verdict)) }
+                h2 { (wrapping(&bundle.name)) " " (badge(&bundle.verdict)) }
                 ul.facts {
                     li { (bundle.outcome(visit.build.imported)) }
                     @if let Some(size) = bundle.size { li { b { (bytes(size)) } } }
@@ -145,8 +158,10 @@ impl View for BundleDetail {
                     @if let Some(digest) = &self.blake3 { li title=(digest) { "BLAKE3 " code { (digest.get(..12).unwrap_or(digest)) } } }
                     li { a href=(size_map) { "Size map" } }
                     li { a href=(Link::in_build(id, "logs").with("bundle", &bundle.name)) { "Logs" } }
+                    li { a href=(Link::history("sizes", &visit.build).with("bundle", &bundle.name)) { "Size over time" } }
                 }
                 @if let Some(error) = &bundle.error { h2 { "Why it failed" } pre.card { (error) } }
+                @if let Some(reason) = &bundle.reason { p.notice.warn { (sentence(reason)) } }
                 @if bundle.verdict == Verdict::Unstable.as_str() { (self.evidence()) }
                 h2 { "History" }
                 (self.history())
@@ -162,7 +177,7 @@ impl BundleDetail {
             section #difference {
                 h2 { "The same inputs gave different bytes" }
                 @if let Some(finding) = &self.finding { p.notice.bad { (sentence(finding)) } }
-                @if let Some(diff) = &self.difference { (draw::difference::side_by_side(diff)) }
+                @if let Some(diff) = &self.difference { (draw::difference::side_by_side(diff, self.finding.is_some())) }
                 @else { p.muted { "The farm has no comparison of the two outputs." } }
             }
         }
@@ -193,6 +208,7 @@ impl BundleDetail {
         html! {
             (draw::heat::chart(&self.heat_map, true))
             (table(&["From", "When", "Verdict", "Size#", "Wasted#", "What changed"], rows))
+            @if self.history.len() == 50 { p.muted { "These are its newest 50 versions." } }
         }
     }
 
@@ -202,19 +218,19 @@ impl BundleDetail {
                 h2 #assets { (counted(self.paging.total, "asset")) }
                 ul.card.names {
                     @for asset in &self.assets {
-                        li { (linked(visit.has_graph.then(|| Link::asset(visit.id, asset)), asset)) }
+                        li { (linked(visit.has_graph.then(|| Link::asset(visit.id, asset)), wrapping(asset))) }
                     }
                     @if self.assets.is_empty() { li.muted { "Its file does not name them." } }
                 }
                 (self.paging.links(&visit.here.at("assets")))
             }
             section {
-                h2 { "Needs" }
+                h2 #needs { "Needs" }
                 ul.card.names {
-                    @for name in &self.dependencies { li { a href=(Link::bundle(visit.id, name)) { (name) } } }
-                    @if self.omitted_dependencies > 0 { li.muted { "and " (number(self.omitted_dependencies)) " more" } }
+                    @for name in &self.dependencies { li { (linked(visit.link_to_bundle(name), wrapping(name))) } }
                     @if self.dependencies.is_empty() { li.muted { "No other bundle." } }
                 }
+                (self.needs_paging.links_by(&visit.here.at("needs"), "needs_page"))
             }
         }
     }
@@ -226,11 +242,6 @@ fn what_changed(version: &BundleVersion) -> Markup {
         @if version.without_input { span.alarm { "its bytes, though no input did" } }
         @else if !version.changed { span.muted { "new, or rebuilt to the same bytes" } }
         @else if edited.is_empty() { "its layout, options or many assets" }
-        @else {
-            ul {
-                @for asset in edited.iter().take(EDITS_SHOWN) { li { (asset) } }
-                @if edited.len() > EDITS_SHOWN { li.muted { "and " (edited.len() - EDITS_SHOWN) " more" } }
-            }
-        }
+        @else { (folded(edited, EDITS_SHOWN)) }
     }
 }

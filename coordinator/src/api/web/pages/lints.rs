@@ -70,7 +70,7 @@ impl View for Lints {
         let (findings, paging) = Paging::cut(wanted.collect(), page, PER_PAGE);
         let subject = |&Finding { path, .. }: &&Finding| {
             let asset = planned.graph.find(path).filter(|&at| planned.graph[at].ships);
-            let bundle = || planned.plan.find(path).map(|_| Link::bundle(visit.id, path));
+            let bundle = || planned.plan.find(path).and_then(|_| visit.link_to_bundle(path));
             asset.map(|_| Link::asset(visit.id, path)).or_else(bundle)
         };
         Ok(Self {
@@ -82,13 +82,15 @@ impl View for Lints {
     }
 
     fn render(&self, visit: &BuildVisit) -> Markup {
-        if self.counts.is_empty() {
-            return empty(
-                "No findings",
-                "The lints have nothing to say about this build's project and plan.",
-            );
-        }
         let here = &visit.here;
+        let not_run = html! {
+            code { (LintCode::MixedLineEndings) } " needs the checkout, so only " code { "bundlefarm lint" } " runs it."
+        };
+        if here.get("code").parse().ok() == Some(LintCode::MixedLineEndings) {
+            return empty("This lint was not run", not_run);
+        } else if self.counts.is_empty() {
+            return empty("No findings from the lints that the farm can run", not_run);
+        }
         let label =
             |it: &LintCount| (it.code.as_str(), format!("{} ({})", it.code, number(it.findings)));
         let codes = [("", "all".to_owned())].into_iter().chain(self.counts.iter().map(label));
@@ -103,7 +105,7 @@ impl View for Lints {
                 div.card { table { tbody {
                     @for &(finding, subject) in alike {
                         tr { td.name {
-                            (linked(subject.clone(), &finding.path)) " " (finding.message)
+                            (linked(subject.clone(), wrapping(&finding.path))) " " (finding.message)
                             @if !finding.details.is_empty() {
                                 details {
                                     summary.muted { "Evidence" }
@@ -115,6 +117,7 @@ impl View for Lints {
                 } } }
             }
             (self.paging.links(here))
+            p.muted { (not_run) }
         }
     }
 }

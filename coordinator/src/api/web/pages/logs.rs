@@ -1,27 +1,32 @@
 //! What builders printed.
 
-use bundlefarm_model::{BundleName, LaunchOutcome};
+use bundlefarm_model::BundleName;
 use bundlefarm_proto::v1;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::api::web::draw;
 use crate::api::web::error::{Result, WebError};
 use crate::api::web::view::View;
 use crate::api::web::visit::BuildVisit;
 use crate::api::web::widgets::*;
+use crate::domain::workers::most_telling;
 use crate::service::workers;
 
 const PER_PAGE: usize = 20;
-/// Escaping can make it six times as long.
+const MAX_ERRORS: usize = 200;
 const MAX_LOG_BYTES: usize = 128 << 10;
 
 #[derive(Deserialize, IntoParams)]
 pub(in crate::api::web) struct Query {
     /// Only the launches that made or verified this bundle, even for an earlier build.
     bundle: Option<String>,
-    /// Whose log to give. By default the first that failed, or else the first.
+    /// Whose log to give. By default one that runs, else the one that a bundle finally failed in,
+    /// else one whose output was used.
     launch: Option<String>,
+    /// On the page, all of its log, and not only its end and its errors.
+    whole: Option<bool>,
     page: Option<usize>,
 }
 
@@ -33,6 +38,12 @@ pub(in crate::api::web) struct Logs {
     /// With the last 128 KiB of its log.
     chosen: Option<v1::LaunchRecord>,
     omitted_log_bytes: usize,
+    /// The first 200 error lines, from anywhere in its log.
+    errors: Vec<String>,
+    #[serde(skip)]
+    lines: Vec<draw::log::Line>,
+    #[serde(skip)]
+    is_whole: bool,
 }
 
 impl View for Logs {
@@ -51,23 +62,25 @@ impl View for Logs {
                     WebError::NotFound(format!("build {} has no launch {id:?}", visit.id))
                 })?)
             }
-            None => all
-                .iter()
-                .find(|launch| launch.outcome == Some(LaunchOutcome::Failed))
-                .or(all.first()),
+            None => most_telling(&all, bundle.as_ref().map(BundleName::as_str)),
         };
-        let (mut shown, mut omitted_log_bytes) = (None, 0);
+        let (mut shown, mut omitted_log_bytes, mut lines) = (None, 0, Vec::new());
         if let Some(launch) = chosen {
-            let mut log = workers::log(visit.farm(), launch.id).await?;
+            let (mut log, _) = workers::log(visit.farm(), launch.id, 0).await?;
+            lines = draw::log::lines(&log);
             omitted_log_bytes = log.ceil_char_boundary(log.len().saturating_sub(MAX_LOG_BYTES));
-            shown = Some(v1::LaunchRecord {
-                log: log.split_off(omitted_log_bytes),
-                ..launch.clone().into()
-            });
+            let log = log.split_off(omitted_log_bytes);
+            shown = Some(v1::LaunchRecord { log, ..launch.clone().into() });
         }
-        let (launches, paging) = Paging::cut(all, query.page, PER_PAGE);
+        let errors = lines.iter().filter(|line| line.is_error).take(MAX_ERRORS);
+        let errors = errors.map(|line| shortened(&line.text, 1000)).collect();
+        let own_page = chosen
+            .and_then(|own| all.iter().position(|it| it.id == own.id))
+            .map(|at| at / PER_PAGE + 1);
+        let (launches, paging) = Paging::cut(all, query.page.or(own_page), PER_PAGE);
         let launches = launches.into_iter().map(Into::into).collect();
-        Ok(Self { launches, paging, chosen: shown, omitted_log_bytes })
+        let is_whole = query.whole == Some(true);
+        Ok(Self { launches, paging, chosen: shown, omitted_log_bytes, errors, lines, is_whole })
     }
 
     fn render(&self, visit: &BuildVisit) -> Markup {
@@ -82,10 +95,7 @@ impl View for Logs {
                     }
                     td { (badge(&it.outcome)) }
                     td.tight { (it.builder) ": " (it.kind) }
-                    td.name {
-                        @if let Some(first) = it.bundles.first() { (first) }
-                        @if it.bundles.len() > 1 { span.muted { " and " (number(it.bundles.len() - 1)) " more" } }
-                    }
+                    td.name { (folded(&it.bundles, 1)) }
                     td { (it.worker) }
                     td { (moment(&it.started_at)) }
                     td.number { (duration(it.seconds)) }
@@ -101,14 +111,18 @@ impl View for Logs {
                     (table(&["Launch", "Outcome", "Builder", "Bundles", "Worker", "Started", "Took#"], rows))
                     (self.paging.links(here))
                     h2 { "Log of launch " (launch.id) }
-                    @if self.omitted_log_bytes > 0 {
-                        p.muted {
-                            "Without its first " (bytes(self.omitted_log_bytes as u64)) "; "
-                            code { "bundlefarm logs " (visit.id) } " prints it all."
-                        }
+                    @let whole = here.with("launch", &launch.id).with("whole", true);
+                    @let is_running = launch.outcome == "running";
+                    p.muted {
+                        @if !self.errors.is_empty() { a href="#error" { "Go to the first error" } ". " }
+                        @if launch.outcome == "abandoned" { "It was cancelled, or its worker was lost. " }
+                        @if self.lines.is_empty() { @if is_running { "It has printed nothing so far." } @else { "No log is kept." } }
                     }
-                    @if launch.log.is_empty() { p.card.padded.muted { "It has printed nothing." } }
-                    @else { pre.card tabindex="0" { (launch.log) } }
+                    pre.card #log tabindex="0" data-launch=(launch.id) data-running[is_running] {
+                        (draw::log::text(&self.lines, (!self.is_whole).then_some(&whole)))
+                    }
+                } @else if visit.is_live() {
+                    (empty("No builder has started", "A builder's log appears here as it is printed. Built-in formats print none."))
                 } @else {
                     (empty("No logs", "Only builders print logs, and none ran for this. \
                         If a built-in format fails, its error is beside the bundle in the overview."))

@@ -17,7 +17,7 @@ use crate::api::web::outcomes::{Evidence, Outcomes};
 use crate::api::web::view::View;
 use crate::api::web::visit::BuildVisit;
 use crate::api::web::widgets::*;
-use crate::domain::reports::Timeline;
+use crate::domain::reports::{Timeline, Timing};
 use crate::service::builds;
 
 const PER_PAGE: usize = 100;
@@ -55,6 +55,7 @@ pub(in crate::api::web) struct Overview {
     catalog: Option<BundleSummary>,
     levels: Vec<LevelProgress>,
     timeline: Timeline,
+    timing: Timing,
     /// The build that the reasons for rebuilding refer to.
     predecessor: Option<String>,
     /// The failed first, then the unstable, the rebuilt and the rest, each by name.
@@ -81,6 +82,7 @@ struct ExplainedBundle {
     bundle: BundleSummary,
     /// Why it was rebuilt or, for a cache hit, why it differs from the predecessor's.
     why: Vec<String>,
+    omitted_reasons: usize,
 }
 
 impl Show {
@@ -122,7 +124,7 @@ impl View for Overview {
         };
         let (outcomes, changes) = tokio::join!(judging, comparing);
         let outcomes = outcomes?;
-        let Outcomes { build, bundles, timeline } = &*outcomes;
+        let Outcomes { build, bundles, timeline, timing } = &*outcomes;
         let is_comparing = matches!(changes, Err(WebError::Preparing));
         let changes: Option<Arc<_>> = if is_comparing { None } else { changes? };
 
@@ -138,12 +140,14 @@ impl View for Overview {
         });
         let (bundles, paging) = Paging::cut(bundles, query.page, PER_PAGE);
         let explained = |bundle: &v1::Bundle| {
-            let why = match &changes {
+            let (why, omitted_reasons) = match &changes {
                 Some(changes) => reasons(bundle, changes, build.imported),
-                None if predecessor.is_none() && !bundle.cached => vec!["first build".to_owned()],
-                None => Vec::new(),
+                None if predecessor.is_none() && !bundle.cached => {
+                    (vec!["first build".to_owned()], 0)
+                }
+                None => Default::default(),
             };
-            ExplainedBundle { why, bundle: BundleSummary::of(bundle) }
+            ExplainedBundle { why, omitted_reasons, bundle: BundleSummary::of(bundle) }
         };
         Ok(Self {
             build: build.clone(),
@@ -153,6 +157,7 @@ impl View for Overview {
             catalog: build.catalog.as_ref().map(BundleSummary::of),
             levels,
             timeline: timeline.clone(),
+            timing: *timing,
             predecessor: predecessor.map(Into::into),
             bundles: bundles.into_iter().map(explained).collect(),
             paging,
@@ -169,10 +174,10 @@ impl View for Overview {
                 (self.summary(true))
                 @if !self.build.imported {
                     h2 { "Timeline" }
-                    (draw::timeline::chart(&self.timeline))
+                    (draw::timeline::chart(&self.timeline, &self.build))
                     div.columns {
                         section { h2 { "Progress by level" } (self.level_table()) }
-                        (draw::timeline::critical_path(&self.timeline, visit.id))
+                        (draw::timeline::critical_path(&self.timeline, &self.timing, visit.id))
                     }
                 }
             }
@@ -200,11 +205,15 @@ fn levels(bundles: &[v1::Bundle]) -> Vec<LevelProgress> {
     rows.into_values().collect()
 }
 
-fn reasons(bundle: &v1::Bundle, changes: &[v1::BundleChange], is_imported: bool) -> Vec<String> {
+fn reasons(
+    bundle: &v1::Bundle,
+    changes: &[v1::BundleChange],
+    is_imported: bool,
+) -> (Vec<String>, usize) {
     match changes.binary_search_by(|change| change.name.cmp(&bundle.name)) {
         Ok(at) => super::comparison::causes(&changes[at], 3),
-        Err(_) if bundle.cached || is_imported => Vec::new(),
-        Err(_) => vec!["not in the cache, but it came out the same as before".to_owned()],
+        Err(_) if bundle.cached || is_imported => Default::default(),
+        Err(_) => (vec!["not in the cache, but it came out the same as before".to_owned()], 0),
     }
 }
 
@@ -233,6 +242,10 @@ impl Overview {
             }
             @if let Some(error) = self.catalog.as_ref().and_then(|it| it.error.as_ref()) {
                 p.notice.bad { "The catalog failed: " (shortened(error, 300)) }
+            }
+            @let lists = [&build.stalls, &build.lost_bundles, &build.missing_bundles, &build.notes];
+            @if lists.iter().any(|list| list.len() > MAX_NOTICES) {
+                p.muted { "Only the first " (MAX_NOTICES) " notices of each kind are shown; " code { "bundlefarm status --json" } " has them all." }
             }
             dl.figures {
                 (figure("Bundles", html! { @if done < all { (number(done)) " of " } (number(all)) }, bytes(self.size)))
@@ -275,17 +288,21 @@ impl Overview {
             None => "Why".to_owned(),
         };
         let rows = html! {
-            @for ExplainedBundle { bundle, why } in &self.bundles {
+            @for ExplainedBundle { bundle, why, omitted_reasons } in &self.bundles {
                 tr {
-                    td.name { (linked(has_links.then(|| Link::bundle(&self.build.id, &bundle.name)), &bundle.name)) }
+                    td.name { (linked(has_links.then(|| Link::bundle(&self.build.id, &bundle.name)), wrapping(&bundle.name))) }
                     td.number { (bundle.level) }
                     td.number { @if let Some(size) = bundle.size { (bytes(size)) } }
                     td.tight { (bundle.outcome(self.build.imported)) }
                     td { @if bundle.size.is_some() { (badge(&bundle.verdict)) } }
                     td.name {
                         @if let Some(error) = &bundle.error { span.alarm { (shortened(error, 300)) } }
+                        @else if let Some(reason) = &bundle.reason { (reason) }
                         @else if self.is_comparing && !bundle.cached { span.muted { "comparing…" } }
-                        @else { ul { @for reason in why { li { (shortened(reason, 300)) } } } }
+                        @else {
+                            @let rest = has_links.then(|| Link::in_build(&self.build.id, "compare").with("bundle", &bundle.name));
+                            (super::comparison::cause_list(why, *omitted_reasons, rest))
+                        }
                     }
                 }
             }

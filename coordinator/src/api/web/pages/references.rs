@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use bundlefarm_model::{AssetIndex, BuildId};
+use bundlefarm_model::AssetIndex;
 use bundlefarm_plan::{Placement, Why, find_asset, in_words, why};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,8 @@ const BREADTHS: [usize; 5] = [4, 8, 16, 32, 100];
 const CANDIDATES: usize = 30;
 const PLACEMENTS: usize = 10;
 const CHAINS: usize = 5;
+/// Of bundles and of chains, when all are asked for.
+const MOST: usize = 500;
 /// A longer chain loses its middle.
 const CHAIN_LINKS: usize = 24;
 
@@ -38,6 +40,8 @@ pub(in crate::api::web) struct Query {
     /// Leaves out so many of the asset's own users.
     skip_users: Option<usize>,
     skip_dependencies: Option<usize>,
+    /// Up to 500 of its bundles and chains, and not only the first few.
+    all: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -91,7 +95,8 @@ impl View for References {
             let typed = query.asset.as_deref();
             let find = |text| find_asset(&planned.graph, text).ok();
             let asset = typed.and_then(|text| find(text).or_else(|| find(text.trim())));
-            let focus = asset.map(|asset| Focus::on(planned, asset, limits));
+            let focus =
+                asset.map(|asset| Focus::on(planned, asset, limits, query.all == Some(true)));
             let candidates = if focus.is_none() { candidates(planned, typed) } else { Vec::new() };
             Ok(Self { depth, breadth, focus, candidates })
         };
@@ -116,7 +121,7 @@ impl View for References {
         let candidates = html! {
             @for it in &self.candidates {
                 tr {
-                    td.name { a href=(refocus(&it.path)) { (it.path) } }
+                    td.name { a href=(refocus(&it.path)) { (wrapping(&it.path)) } }
                     td.number { (number(it.users)) }
                     td.number { (number(it.dependencies)) }
                 }
@@ -125,9 +130,10 @@ impl View for References {
         html! {
             (filters(here, &[], "Show", fields))
             @if let Some(focus) = &self.focus {
-                h2 #focus { (focus.why.asset) }
+                h2 #focus { (wrapping(focus.why.asset.as_str())) }
+                p { a href=(Link::history("asset", &visit.build).with("asset", &focus.why.asset)) { "Which builds hold it" } }
                 (graph::chart(&focus.users, &focus.dependencies, &Targets { refocus: &refocus, further: &further }))
-                (focus.placements(visit.id, &refocus))
+                (focus.placements(visit, &refocus))
             } @else if self.candidates.is_empty() {
                 (empty("No such asset", "Try a part of its file name, or look through the Assets tab."))
             } @else {
@@ -159,19 +165,25 @@ fn keep<T>(items: &mut Vec<T>, count: usize) -> usize {
 }
 
 impl Focus {
-    fn on(planned: &Planned, asset: AssetIndex, [users, dependencies]: [Limits; 2]) -> Self {
-        let mut why = why(&planned.graph, &planned.plan, asset, CHAINS);
-        why.managers.truncate(PLACEMENTS);
+    fn on(
+        planned: &Planned,
+        asset: AssetIndex,
+        [users, dependencies]: [Limits; 2],
+        all: bool,
+    ) -> Self {
+        let (placements, chains) = if all { (MOST, MOST) } else { (PLACEMENTS, CHAINS) };
+        let mut why = why(&planned.graph, &planned.plan, asset, chains);
+        why.managers.truncate(placements);
         Self {
             users: around(planned, asset, Side::Users, users),
             dependencies: around(planned, asset, Side::Dependencies, dependencies),
-            omitted_bundles: keep(&mut why.bundles, PLACEMENTS),
+            omitted_bundles: keep(&mut why.bundles, placements),
             omitted_chains: why.bundles.iter().map(|it| it.omitted_chains).collect(),
             why,
         }
     }
 
-    fn placements(&self, build: BuildId, refocus: &dyn Fn(&str) -> Link) -> Markup {
+    fn placements(&self, visit: &BuildVisit, refocus: &dyn Fn(&str) -> Link) -> Markup {
         html! {
             section #why {
                 @if let Some(cause) = &self.why.left_out {
@@ -181,9 +193,9 @@ impl Focus {
                     h2 { "Why it is in its bundle" @if self.why.bundles.len() > 1 { "s" } }
                 }
                 @for (placement, &omitted) in self.why.bundles.iter().zip(&self.omitted_chains) {
-                    (chains(placement, omitted, build, refocus))
+                    (chains(placement, omitted, visit, refocus))
                 }
-                @if self.omitted_bundles > 0 { p.muted { "And in " (counted(self.omitted_bundles, "more bundle")) "." } }
+                @if self.omitted_bundles > 0 { p.muted { "And in " (linked(to_all(visit), counted(self.omitted_bundles, "more bundle"))) "." } }
                 @for it in &self.why.managers {
                     p.muted {
                         "Managed " (if it.explicit { "explicitly" } else { "by reference" })
@@ -195,16 +207,20 @@ impl Focus {
     }
 }
 
+fn to_all(visit: &BuildVisit) -> Option<Link> {
+    visit.here.get("all").is_empty().then(|| visit.here.with("all", true).at("why"))
+}
+
 fn chains(
     placement: &Placement,
     omitted: usize,
-    build: BuildId,
+    visit: &BuildVisit,
     refocus: &dyn Fn(&str) -> Link,
 ) -> Markup {
     let Placement { bundle, chunk, delivery, reason, chains, .. } = placement;
     html! {
         div.card.padded {
-            h3 { a href=(Link::bundle(build, bundle)) { (bundle) } }
+            h3 { (linked(visit.link_to_bundle(bundle.as_str()), wrapping(bundle.as_str()))) }
             div.muted { (sentence(in_words(*reason))) " Chunk " (chunk) ", " (delivery) "." }
             @for chain in chains {
                 @let skipped = CHAIN_LINKS / 2..chain.assets.len().saturating_sub(CHAIN_LINKS / 2);
@@ -217,7 +233,7 @@ fn chains(
                     }
                 }
             }
-            @if omitted > 0 { p.muted { "And " (counted(omitted, "more chain")) "." } }
+            @if omitted > 0 { p.muted { "And " (linked(to_all(visit), counted(omitted, "more chain"))) "." } }
         }
     }
 }

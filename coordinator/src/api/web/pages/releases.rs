@@ -123,7 +123,14 @@ impl View for Releases {
         };
         html! {
             (filters(here, &[], "Filter", fields))
-            @if self.channels.is_empty() {
+            @if !self.channels.is_empty() {
+                p.muted #caveat {
+                    "This is what publishers have told the farm. A change made with " code { "--no-farm" }
+                    " is missing until its channel next changes; " code { "bundlefarm releases --to SITE" } " reads a site itself."
+                }
+            } @else if ["project", "channel", "platform"].iter().any(|name| !here.get(name).is_empty()) {
+                (empty("No release matches", html! { a href=(Self::ROUTE) { "Clear the filters" } }))
+            } @else {
                 (empty("No releases", html! {
                     "Publish a build with " code { "bundlefarm publish ID --channel beta --to DIR --key FILE" } "."
                 }))
@@ -182,6 +189,9 @@ impl Channel {
                 @if let Some(reason) = self.frozen.as_ref().filter(|it| !it.is_empty()) { li { "frozen: " (reason) } }
             }
             (table(&["Version", "Sequence", "Build", "Oldest app", "Published"], rows))
+            @if self.releases.len() == PER_TRACK as usize {
+                p.muted { "These are the newest " (PER_TRACK) "; " code { "bundlefarm releases" } " lists earlier ones." }
+            }
         }
     }
 }

@@ -23,7 +23,6 @@ pub(in crate::api::web) struct Query {
     #[param(value_type = Option<String>)]
     by: Option<Measure>,
     chunk: Option<String>,
-    /// In that chunk.
     bundle: Option<String>,
     /// An owning asset in that bundle.
     owner: Option<String>,
@@ -58,10 +57,19 @@ impl View for SizeMap {
         let by = query.by.unwrap_or(Measure::Source);
         let whole = visit.wait(visit.dashboard.sizes(&visit.build, by)).await?;
         let mut node = &*whole;
-        for (what, name) in ZOOMS.iter().zip([query.chunk, query.bundle, query.owner]) {
-            let Some(name) = name else { break };
+        let holder =
+            |name: &String| whole.children.iter().find(|chunk| chunk.child(name).is_some());
+        let chunk = query.chunk.or_else(|| Some(holder(query.bundle.as_ref()?)?.name.clone()));
+        if query.owner.is_some() && query.bundle.is_none() {
+            return Err(WebError::BadQuery("an owner needs its bundle".into()));
+        }
+        for (what, name) in ZOOMS.iter().zip([chunk, query.bundle, query.owner]) {
+            let Some(name) = name else { continue };
             let missing = || WebError::NotFound(format!("this size map has no {what} {name:?}"));
-            node = node.child(&name).ok_or_else(missing)?;
+            node = node
+                .child(&name)
+                .filter(|it| *what == "chunk" || it.kind != SizeKind::Chunk)
+                .ok_or_else(missing)?;
         }
         let named = |(platform, build): (Platform, BuildId)| PlatformBuild {
             platform: platform.to_string(),
@@ -96,6 +104,9 @@ impl View for SizeMap {
             } @else {
                 (treemap::chart(&self.map, &link))
                 (treemap::legend())
+                @if self.map.duplicate_bytes > 0 {
+                    p.muted { "Duplicate counts every copy here. The table of assets leaves one copy of each out, and so has less." }
+                }
                 (Self::parts(&self.map, usize::MAX, &link))
             }
         }
@@ -148,7 +159,7 @@ impl SizeMap {
             @for part in map.children.iter().take(limit) {
                 tr {
                     td.name {
-                        @if let Some(address) = link(&[part]) { a href=(address) { (part.label()) } } @else { (part.label()) }
+                        @if let Some(address) = link(&[part]) { a href=(address) { (wrapping(&part.label())) } } @else { (wrapping(&part.label())) }
                         @if part.kind == SizeKind::Owner && !part.name.starts_with('(') { span.muted { " and what it needs" } }
                     }
                     td.tight { @if let Some(asset_type) = part.asset_type { (asset_type) } }
@@ -159,6 +170,9 @@ impl SizeMap {
                 }
             }
         };
-        table(&["Part", "Mostly", "Duplicate#", "Size#", "Share#", ""], rows)
+        html! {
+            (table(&["Part", "Mostly", "Duplicate#", "Size#", "Share#", ""], rows))
+            @if map.children.len() > limit { p.muted { "These are the largest " (limit) " parts." } }
+        }
     }
 }

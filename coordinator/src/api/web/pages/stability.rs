@@ -90,6 +90,10 @@ impl View for Stability {
     fn render(&self, visit: &Visit) -> Markup {
         let here = &visit.here;
         let Some(track) = &self.track else {
+            if !self.tracks.is_empty() {
+                let hint = "No build of that project, platform and branch has succeeded.";
+                return html! { (self.track_menu()) (empty("No history matches", hint)) };
+            }
             let hint = "Stability is worked out from builds that succeeded. Build a project twice, \
                 with an edit in between, to see what changed.";
             return html! { (self.track_menu()) (empty("No history yet", hint)) };
@@ -198,16 +202,27 @@ impl Stability {
         }
         let moving = html! {
             @for it in self.moving_assets.iter().take(MOVING_ASSETS) {
-                tr { td.name { (it.asset) } td.number { (number(it.moves)) } td.name { (shortened(&it.bundles.join(", "), 300)) } }
+                tr { td.name { (wrapping(&it.asset)) } td.number { (number(it.moves)) } td.name { (shortened(&it.bundles.join(", "), 300)) } }
             }
         };
         html! {
             (draw::heat::chart(&self.heat_map, has_links))
+            p.muted {
+                "Changes are counted between the builds shown, so a mark in the first column is not among them. "
+                "An unstable bundle has its mark whether or not it changed."
+            }
             h2 { "Ranking by wasted bytes" }
             (self.ranking(has_links))
+            @if !has_links && self.paging.total > self.bundles.len() {
+                p.muted {
+                    "These are the worst " (self.bundles.len()) " of " (counted(self.paging.total, "bundle")) "; "
+                    code { "bundlefarm report stability" } " has them all."
+                }
+            }
             @if !self.moving_assets.is_empty() {
                 h2 { "Assets that move between bundles" }
                 (table(&["Asset", "Moves#", "Among"], moving))
+                @if self.moving_assets.len() > MOVING_ASSETS { p.muted { "These are the " (MOVING_ASSETS) " that moved most often." } }
             }
         }
     }
@@ -218,7 +233,7 @@ impl Stability {
             @for (it, row) in self.bundles.iter().zip(&self.heat_map.rows) {
                 tr {
                     td.name {
-                        (linked(self.heat_map.link_to(row).filter(|_| has_links), &it.name))
+                        (linked(self.heat_map.link_to(row).filter(|_| has_links), wrapping(&it.name)))
                         @if let Some(cause) = &it.cause { div.muted { (cause) } }
                         @if let Some(remedy) = &it.remedy {
                             details {

@@ -72,7 +72,8 @@ pub async fn end(
 ) -> Result<()> {
     sqlx::query(sql!(
         "WITH ended AS (
-             UPDATE launches SET outcome = $4, warm = $5, seconds = $6, spread = $9, cold = $10, log = $7, ended_at = clock_timestamp()
+             UPDATE launches SET outcome = $4, warm = $5, seconds = $6, spread = $9, cold = $10, log = $7,
+                 bundle_seconds = $11, ended_at = clock_timestamp()
              WHERE id = $1 AND project_id = $2 AND worker = $3 AND warm IS NULL RETURNING worker)
          UPDATE workers SET rests = CASE WHEN $4 = 'try-later' THEN least(rests + 1, 30) ELSE 0 END,
              resting_until = CASE WHEN $4 = 'try-later'
@@ -89,6 +90,7 @@ pub async fn end(
     .bind(LONGEST_REST_SECONDS)
     .bind(report.spread)
     .bind(report.cold)
+    .bind(sqlx::types::Json(&report.bundle_seconds))
     .execute(db)
     .await?;
     Ok(())

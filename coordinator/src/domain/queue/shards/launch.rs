@@ -60,7 +60,10 @@ pub struct LaunchReport {
     pub seconds: f64,
     /// Seconds from its first output to its last.
     pub spread: f64,
+    /// What it has not sent in pieces.
     pub log: String,
+    /// By bundle name, as far as the builder reported them.
+    pub bundle_seconds: HashMap<String, f64>,
 }
 
 impl Batch {
