@@ -9,6 +9,7 @@ mod catalog;
 mod cluster;
 mod cold_build;
 mod collection;
+mod cook;
 mod dashboard;
 mod database;
 mod diff_memory;
@@ -130,6 +131,8 @@ enum Benchmark {
     IoStore,
     /// The stability report over 1,000 builds of 5,000 bundles
     Stability,
+    /// Cooking 1,000 pictures and then one of them, against ninja running the same commands
+    Cook,
     /// Questions about 5,000 builds of 2,000 bundles, against 50 builds
     Questions,
     /// The time and weight of every page at 100,000 assets and 1,000 builds
@@ -177,6 +180,7 @@ impl Benchmark {
             Self::Rollout | Self::Staged | Self::Prune => &["time"],
             Self::Updates => &["xdelta3", "zstd", "time"],
             Self::Godot | Self::IoStore | Self::Limit | Self::Shapes => &["time"],
+            Self::Cook => &["convert", "ninja", "python3"],
             Self::Advice => &["git", "time"],
             Self::DiffMemory => &["zip", "time"],
             Self::Stability | Self::Dashboard | Self::Gc | Self::Questions => &["psql"],
@@ -216,6 +220,7 @@ impl Benchmark {
             Self::DiffMemory => diff_memory::run(setup),
             Self::IoStore => io_store::run(setup),
             Self::Stability => stability::run(setup),
+            Self::Cook => cook::run(setup),
             Self::Questions => questions::run(setup),
             Self::Dashboard => dashboard::run(setup),
             Self::Scan => scanning::run(setup),

@@ -99,3 +99,9 @@ fn transfers_shapes_collection_and_the_limit_are_measured() {
 fn questions_about_history_are_measured() {
     assert!(table("questions").contains("| `report timing main`, 25 builds of 25 bundles |"));
 }
+
+#[test]
+#[ignore = "needs ImageMagick, ninja, python3, and the bundlefarm binary beside the benchmark's"]
+fn an_edit_to_one_picture_is_cooked_twice() {
+    assert!(table("cook").contains("| its runs of the converter | 2 |"));
+}

@@ -17,6 +17,20 @@ pub struct HashStep {
     pub cached: bool,
 }
 
+/// For a build that comes before the submission's own.
+pub(super) fn early_options(
+    options: &v1::BuildOptions,
+    verify: fn(VerifyMode) -> VerifyMode,
+) -> Result<v1::BuildOptions> {
+    let labels = options.labels.clone();
+    Ok(v1::BuildOptions {
+        only: Vec::new(),
+        verify: verify(options.verify.parse()?).to_string(),
+        labels: labels.map(|it| v1::Labels { idempotency_key: String::new(), ..it }),
+        ..options.clone()
+    })
+}
+
 impl Client {
     /// Gives the submission its hashes. `None` if no builder has a step.
     pub async fn run_hash_steps(
@@ -30,14 +44,8 @@ impl Client {
         if builders.is_empty() {
             return Ok(None);
         }
-        let labels = options.labels.clone();
-        let mut options = v1::BuildOptions {
-            only: Vec::new(),
-            verify: options.verify.parse::<VerifyMode>()?.for_hash_step().to_string(),
-            labels: labels.map(|it| v1::Labels { idempotency_key: String::new(), ..it }),
-            ..options.clone()
-        };
-        submission.set_hashes(Hashes::Wanted)?;
+        let mut options = early_options(options, VerifyMode::for_hash_step)?;
+        submission.change_rules(|rules| rules.hashes = Hashes::Wanted)?;
         // If the store turns out to have lost something, once more with every source.
         loop {
             let (id, _) = self.submit(submission, options.clone(), progress).await?;
@@ -49,7 +57,7 @@ impl Client {
                 _ => return Err(self.failure_of(id, &build).await?),
             };
             if let Some(hashes) = hashes {
-                submission.set_hashes(hashes)?;
+                submission.change_rules(|rules| rules.hashes = hashes)?;
                 return Ok(Some(HashStep { id: build.id, cached: build.built == 0 }));
             }
             if std::mem::replace(&mut options.resend_sources, true) {

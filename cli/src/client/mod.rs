@@ -2,6 +2,7 @@
 
 mod answers;
 mod builders;
+mod cook_step;
 mod download;
 pub mod engine_output;
 mod fetch;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 use backon::{ExponentialBuilder, Retryable};
 use bundlefarm_model::BuildId;
 use bundlefarm_proto::{ALLOW_HTTP, Connection, Credentials, FarmClient, required, v1};
+pub use cook_step::CookStep;
 pub use download::Fetched;
 pub use hash_step::HashStep;
 pub use submit::Submission;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bundlefarm_model::{BuildId, Digest, Hashes, Rules};
+use bundlefarm_model::{BuildId, Digest, Rules};
 use bundlefarm_proto::v1::submit_request::Step as Say;
 use bundlefarm_proto::v1::submit_response::Step as Answer;
 use bundlefarm_proto::{
@@ -56,8 +56,8 @@ impl Submission {
         Ok(Self { scan, segments, rules_json: serde_json::to_vec(&rules)?, rules, ..*self })
     }
 
-    pub(super) fn set_hashes(&mut self, hashes: Hashes) -> Result<()> {
-        self.rules.hashes = hashes;
+    pub(super) fn change_rules(&mut self, change: impl FnOnce(&mut Rules)) -> Result<()> {
+        change(&mut self.rules);
         self.rules_json = serde_json::to_vec(&self.rules)?;
         Ok(())
     }
@@ -114,8 +114,7 @@ impl Client {
         }
         farm.say(Say::Over(v1::Over {})).await;
 
-        let uploaded =
-            self.upload(project, &submission.scan, &farm.missing().await?, progress).await?;
+        let uploaded = self.upload(project, submission, &farm.missing().await?, progress).await?;
         progress.step("queueing");
         farm.say(Say::Over(v1::Over {})).await;
         match farm.answer().await? {

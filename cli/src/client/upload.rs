@@ -1,6 +1,6 @@
 //! Sending the sources that the farm lacks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{ErrorKind, Read};
 use std::sync::Arc;
 
@@ -13,9 +13,9 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Code;
 
-use super::Client;
 use super::submit::out_of_turn;
 use super::transfers::Runs;
+use super::{Client, Submission};
 use crate::failure::{Failure, Result};
 use crate::progress::Progress;
 
@@ -32,14 +32,21 @@ impl Client {
     pub(super) async fn upload(
         &self,
         project: String,
-        scan: &Arc<Scan>,
+        Submission { scan, rules, .. }: &Submission,
         digests: &[Digest],
         progress: &Progress,
     ) -> Result<Uploaded> {
         if digests.is_empty() {
             return Ok(Uploaded::default());
         }
-        let files = files_with(scan, digests)?;
+        let (mut cooked, mut fetched) = (Vec::new(), None);
+        if !rules.config.cooks.is_empty() {
+            let folder = tempfile::tempdir()?;
+            cooked =
+                self.fetch_cooked(&project, &rules.cooks, digests, folder.path(), progress).await?;
+            fetched = Some(Arc::new((folder, cooked.iter().map(|file| file.digest).collect())));
+        }
+        let files = files_with(scan, &cooked, digests)?;
         let uploaded =
             Uploaded { files: files.len(), bytes: files.iter().map(|file| file.size).sum() };
         progress.transfer("uploading", uploaded.bytes);
@@ -52,6 +59,7 @@ impl Client {
             let reader = Reader {
                 project: project.clone(),
                 scan: scan.clone(),
+                fetched: fetched.clone(),
                 sender,
                 progress: progress.clone(),
             };
@@ -78,10 +86,10 @@ impl Client {
     }
 }
 
-fn files_with(scan: &Scan, digests: &[Digest]) -> Result<Arc<[SourceFile]>> {
+fn files_with(scan: &Scan, cooked: &[SourceFile], digests: &[Digest]) -> Result<Arc<[SourceFile]>> {
     let mut found: HashMap<Digest, Option<&SourceFile>> =
         digests.iter().map(|&digest| (digest, None)).collect();
-    for file in scan.graph.assets().iter().flat_map(|asset| &asset.files) {
+    for file in cooked.iter().chain(scan.graph.assets().iter().flat_map(|asset| &asset.files)) {
         found.entry(file.digest).and_modify(|found| *found = found.or(Some(file)));
     }
     digests.iter().map(|digest| found[digest].cloned().ok_or_else(out_of_turn)).collect()
@@ -111,6 +119,8 @@ pub(super) fn pieces_of(
 struct Reader {
     project: String,
     scan: Arc<Scan>,
+    /// The cooked files, which no checkout holds.
+    fetched: Option<Arc<(tempfile::TempDir, HashSet<Digest>)>>,
     sender: mpsc::Sender<v1::UploadSourcesRequest>,
     progress: Progress,
 }
@@ -120,7 +130,11 @@ impl Reader {
     fn send_all<'a>(self, files: impl Iterator<Item = &'a SourceFile>) -> Result<()> {
         let (mut pieces, mut bytes) = (Vec::new(), 0);
         for file in files {
-            let content = fs_err::File::open(self.scan.locate(&file.path)).map_err(|error| {
+            let location = match self.fetched.as_deref().filter(|it| it.1.contains(&file.digest)) {
+                Some((folder, _)) => folder.path().join(file.digest.to_string()),
+                None => self.scan.locate(&file.path),
+            };
+            let content = fs_err::File::open(location).map_err(|error| {
                 let hint = "the farm lacks this file, so the checkout must hold it";
                 let is_absent = error.kind() == ErrorKind::NotFound;
                 Failure::from(error).hints(is_absent.then_some(hint))

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::task::spawn_blocking;
 
 use super::Global;
-use crate::client::{Client, Fetched, HashStep, Submission, Uploaded};
+use crate::client::{Client, CookStep, Fetched, HashStep, Submission, Uploaded};
 use crate::failure::{Exit, Failure, Result};
 use crate::gates::{GateArgs, LabelArgs, LintArgs, ReportFiles};
 use crate::output;
@@ -63,7 +63,7 @@ struct Target {
     options: v1::BuildOptions,
     out: Option<PathBuf>,
     gates: GateArgs,
-    /// Its latest build, or that of its hash step, once the farm has one.
+    /// Its latest build, or that of its hash step or its cooks, once the farm has one.
     queued: Option<BuildId>,
 }
 
@@ -72,6 +72,7 @@ struct Queued {
     id: BuildId,
     uploaded: Uploaded,
     hash_step: Option<HashStep>,
+    cook: Option<CookStep>,
 }
 
 impl Args {
@@ -208,7 +209,12 @@ impl Args {
         for (target, submission) in targets.iter_mut().zip(&mut *submissions) {
             let Target { options, queued, .. } = target;
             let hash_step = client.run_hash_steps(submission, options, progress, queued).await?;
-            queue.push(Queued { hash_step, ..target.submit(client, submission, progress).await? });
+            let cook = client.run_cooks(submission, options, progress, queued).await?;
+            queue.push(Queued {
+                hash_step,
+                cook,
+                ..target.submit(client, submission, progress).await?
+            });
         }
         for ((target, submission), queued) in targets.iter_mut().zip(&*submissions).zip(queue) {
             reports.push(self.finish(client, target, submission, queued, progress).await?);
@@ -222,7 +228,7 @@ impl Args {
         client: &mut Client,
         target: &mut Target,
         submission: &Submission,
-        Queued { mut id, mut uploaded, hash_step }: Queued,
+        Queued { mut id, mut uploaded, hash_step, cook }: Queued,
         progress: &Progress,
     ) -> Result<BuildReport> {
         loop {
@@ -235,6 +241,7 @@ impl Args {
             let report = BuildReport {
                 uploaded: Some(uploaded),
                 hash_step: hash_step.clone(),
+                cook: cook.clone(),
                 ..BuildReport::new(&build, &listing.bundles)?
             };
             let lost = match &target.out {
@@ -311,16 +318,14 @@ impl Target {
                 kept => kept?,
             }
         }
-        Ok(Queued { id, uploaded, hash_step: None })
+        Ok(Queued { id, uploaded, hash_step: None, cook: None })
     }
 }
 
 /// Gives each platform's reports their findings, if they want any. It blocks.
 fn lint(projects: &[Project], reports: &[ReportFiles]) -> Result<()> {
     for (project, files) in projects.iter().zip(reports).filter(|(_, files)| files.lint.is_some()) {
-        let planned = project.plan_for_lint()?;
-        let (graph, rules, plan) = planned.parts();
-        let findings = bundlefarm_plan::lint(graph, rules, plan)?;
+        let findings = project.plan_for_lint()?.lint()?;
         files.findings.get_or_init(|| findings);
     }
     Ok(())

@@ -31,8 +31,7 @@ impl Args {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let planned = Project::open(&self.project)?.plan_for_lint()?;
         planned.remark();
-        let (graph, rules, plan) = planned.parts();
-        let mut findings = bundlefarm_plan::lint(graph, rules, plan)?;
+        let mut findings = planned.lint()?;
         findings.retain(|finding| self.code.is_empty() || self.code.contains(&finding.code));
         let [errors, warnings, notes] = [LintLevel::Error, LintLevel::Warn, LintLevel::Note]
             .map(|level| findings.iter().filter(|finding| finding.level == level).count());

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bundlefarm_model::{
-    AssetPath, Config, Engine, Glob, Graph, Lock, Plan, Platform, ProjectName, Rules,
+    AssetPath, Config, Engine, Finding, Glob, Graph, Lock, Plan, Platform, ProjectName, Rules,
 };
 use bundlefarm_scan::{Inventory, Scan, ScanError, ScanOptions};
 
@@ -178,6 +178,8 @@ impl Project {
         let options = ScanOptions {
             engine: Some(engine),
             absent,
+            sidecars: config.sidecars.clone(),
+            scanners: config.scanners.clone(),
             export_preset: config.for_platform(&platform).export_preset,
             cache_file: Some(home.scan_cache(&root, &platform)),
             platform,
@@ -326,6 +328,12 @@ impl Planned {
 
     pub fn parts(&self) -> (&Graph, &Rules, &Plan) {
         (&self.scan.graph, &self.rules, &self.plan)
+    }
+
+    pub fn lint(&self) -> Result<Vec<Finding>> {
+        let mut findings = bundlefarm_plan::lint(&self.scan.graph, &self.rules, &self.plan)?;
+        self.scan.place_missing_references(&mut findings);
+        Ok(findings)
     }
 
     pub fn warn(&self) {

@@ -6,7 +6,7 @@ use bundlefarm_model::{BuildState, BundleDiff, BundleState, Verdict};
 use bundlefarm_proto::v1;
 use serde::Serialize;
 
-use crate::client::{HashStep, Uploaded};
+use crate::client::{CookStep, HashStep, Uploaded};
 use crate::failure::{Exit, Result};
 use crate::output::{self, counted, write_some};
 use crate::reports::lints::LintReport;
@@ -70,6 +70,8 @@ pub struct BuildReport {
     pub uploaded: Option<Uploaded>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash_step: Option<HashStep>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cook: Option<CookStep>,
     pub notes: Vec<String>,
     pub stalls: Vec<String>,
     pub bundles: Vec<BundleLine>,
@@ -163,6 +165,7 @@ impl BuildReport {
             url: None,
             uploaded: None,
             hash_step: None,
+            cook: None,
             patch: None,
             notes: build.notes.clone(),
             stalls: build.stalls.clone(),
@@ -271,6 +274,9 @@ impl BuildReport {
                 "  hash step: {}, as build {id}",
                 if *cached { "cached" } else { "run" }
             )?;
+        }
+        if let Some(CookStep { id, cooked, cached }) = &self.cook {
+            writeln!(out, "  assets: {cooked} cooked, {cached} cached, as build {id}")?;
         }
         match self.catalog.as_ref().filter(|_| !self.build.partial) {
             Some(BundleLine { state: BundleState::Built, cached, verdict, .. }) => {

@@ -72,9 +72,10 @@ impl FarmError {
                 Code::FailedPrecondition
             }
             Self::OutputLost(_) => Code::DataLoss,
-            Self::Superseded(_) | Self::NewerDatabase(_) | Self::UnknownHashes(_) => {
-                Code::FailedPrecondition
-            }
+            Self::Superseded(_)
+            | Self::NewerDatabase(_)
+            | Self::UnknownHashes(_)
+            | Self::UnknownCook(_) => Code::FailedPrecondition,
         }
     }
 }

@@ -83,6 +83,8 @@ pub enum FarmError {
         "the hashes for builder {0} are not what its hash step reproducibly reports for these files"
     )]
     UnknownHashes(BuilderName),
+    #[error("the farm has no verified cook of {0} with the result that the build would pack")]
+    UnknownCook(AssetPath),
     #[error("an uploaded source does not match its digest {0}")]
     WrongSource(Digest),
 
@@ -162,6 +164,7 @@ impl Hint for FarmError {
                 return Some(format!("a changelist is given as revision:{id}"));
             }
             Self::UnknownHashes(_) => "if its workers have just changed, build again",
+            Self::UnknownCook(_) => "build again from the checkout, which cooks first",
             Self::SharedSessions => "connect directly, or set the pool to `pool_mode = session`",
             Self::Database { cause, .. } if cause.contains("UnknownIssuer") => {
                 "set PGSSLROOTCERT to the file of the authority that signed its certificate"

@@ -39,6 +39,8 @@ pub enum PlanError {
     MixedUnit(BundleName, BundleName),
     #[error("builder {0:?} has `support` files, so the build needs a --fingerprint for them")]
     NoFingerprint(bundlefarm_model::BuilderName),
+    #[error("a cook rule matches {0}, and the submission has no result for it")]
+    NotCooked(AssetPath),
     #[error("a builder's job cannot be encoded: {0}")]
     Job(#[from] serde_json::Error),
     #[error("bundlefarm.lock gives chunk {chunk} to {bundle:?}, but a group asks for that number")]

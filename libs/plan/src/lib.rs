@@ -14,6 +14,8 @@ mod setup;
 
 pub use actions::builder_files::BuilderFiles;
 pub use actions::builder_work::{BuilderWork, EncodedPart, Reported};
+pub use actions::cook_work::ClaimedCook;
+pub use actions::cooks::has_cooks;
 pub use actions::output::actions;
 pub use engines::godot::app_changes;
 pub use engines::unity::catalog::catalog_outline;

@@ -53,6 +53,8 @@ pub(crate) struct Found {
     pub finding: Finding,
     /// Whether it touches what ships. `None` if it does when the asset at its path ships.
     pub ships: Option<bool>,
+    /// What it costs, for a lint of waste.
+    pub bytes: u64,
 }
 
 impl<'a> Linter<'a> {
@@ -125,6 +127,6 @@ impl<'a> Linter<'a> {
             fix: fix.to_owned(),
             details: abridged(evidence, MAX_DETAILS),
         };
-        self.found.push_mut(Found { finding, ships: None })
+        self.found.push_mut(Found { finding, ships: None, bytes: 0 })
     }
 }

@@ -1,12 +1,12 @@
 //! The steps from rules to a plan.
 
 use bundlefarm_model::{
-    AssetIndex, BundleIndex, Graph, Plan, PlannedBundle, Rules, Unit, first_and_more,
+    AssetIndex, BundleIndex, Cooks, Graph, Plan, PlannedBundle, Rules, Unit, first_and_more,
 };
 
 use crate::PlanError;
 use crate::actions::output::Output;
-use crate::actions::{builder_choice, hashes};
+use crate::actions::{builder_choice, cooks, hashes};
 use crate::engines;
 use crate::placement::draft::{self, Draft, size_of};
 use crate::placement::matcher::Matcher;
@@ -14,12 +14,17 @@ use crate::placement::steps::{Inputs, Placed};
 
 pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     rules.config.check()?;
+    rules.config.check_engine(rules.engine())?;
     rules.lock.check()?;
     let mut plan = match rules.config.whole_project_builder() {
         Some((builder, _)) => builder_choice::whole_project(graph, builder)?,
         None => plan_bundles(graph, rules)?,
     };
     engines::of(rules).add_builders_bundles(graph, &rules.config, &mut plan)?;
+    if rules.cooks == Cooks::Wanted {
+        return cooks::plan_of(graph, &rules.config.for_platform(&rules.platform), &plan);
+    }
+    plan.notes.extend(cooks::CookRules::new(&rules.config)?.notes(graph, &plan));
     hashes::add_to(&mut plan, rules)?;
     Ok(plan)
 }

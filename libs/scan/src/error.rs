@@ -32,6 +32,8 @@ pub enum ScanError {
     GitAtWork(PathBuf),
     #[error("{path} {problem}")]
     BadFile { path: AssetPath, problem: String },
+    #[error("the scanner failed on {path}: {problem}")]
+    Scanner { path: AssetPath, problem: String },
     #[error("{file}, line {line}: {problem}")]
     BadSetting { file: String, line: usize, problem: String },
     #[error(

@@ -15,6 +15,7 @@ mod godot;
 mod inventory;
 mod line_ends;
 mod media;
+mod mentions;
 mod outputs;
 mod project;
 mod provenance;
@@ -33,6 +34,7 @@ use std::sync::Arc;
 
 use bundlefarm_model::{
     AssetPath, Digest, EdgeKind, Engine, EngineSettings, Graph, LineEnds, Platform,
+    ReferenceScanner, Suffix,
 };
 
 pub use crate::cache::SETTLING_TIME;
@@ -63,6 +65,9 @@ pub struct ScanOptions {
     pub chunk_lists: Option<PathBuf>,
     /// The Godot export preset whose filters apply, or `none`. By default, the platform's.
     pub export_preset: Option<String>,
+    /// For a plain folder.
+    pub sidecars: Vec<Suffix>,
+    pub scanners: Vec<ReferenceScanner>,
     pub unchanged: Arc<KnownFiles>,
     /// Stands in for the files that the checkout lacks.
     pub absent: Option<Arc<Inventory>>,

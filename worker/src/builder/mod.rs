@@ -195,6 +195,7 @@ mod tests {
             outputs: None,
             other_files: false,
             is_hash_step: false,
+            is_cook: false,
             hashes: None,
             describe: false,
             inputs: Digest([0; 32]),

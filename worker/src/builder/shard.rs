@@ -84,7 +84,11 @@ fn build(
     let began = Instant::now();
     let actions = tasks.iter().map(|held| &held.task.action).chain(&launch.companions);
     let specs = actions.map(|action| decode(action)).collect::<Result<Vec<_>, _>>()?;
-    let specs: Vec<&BuildSpec> = specs.iter().collect();
+    let mut specs: Vec<&BuildSpec> = specs.iter().collect();
+    // A lone cook saw only its own files, and a companion would be converted for nothing.
+    if tasks.len() == 1 && specs[0].is_cook {
+        specs.truncate(1);
+    }
     let kind = required(tasks.first(), "task")?.task.kind.parse().map_err(Malformed::from)?;
     let part = |digest: &[u8]| Digest::try_from(digest).map_err(Malformed::from);
     let mut launcher = Launcher {

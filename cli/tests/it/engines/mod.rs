@@ -2,5 +2,6 @@
 
 mod catalogs;
 mod godot;
+mod own_engine;
 mod unityfs;
 mod unreal;

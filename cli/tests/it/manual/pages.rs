@@ -58,7 +58,7 @@ fn the_configuration_reference_is_the_comments_on_its_keys() {
     const PAGE: &str = "docs/configuration.md";
     let read = |file: &str| std::fs::read_to_string(repository().join(file)).unwrap();
     let mut blocks = Vec::from_iter(read(PAGE).trim_end().split("\n\n").map(str::to_owned));
-    for module in ["mod", "app", "group", "moves", "builder", "lint", "release"] {
+    for module in ["mod", "app", "group", "moves", "builder", "own_engine", "lint", "release"] {
         for item in
             syn::parse_file(&read(&format!("libs/model/src/config/{module}.rs"))).unwrap().items
         {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use bundlefarm_model::{BuildId, Builder, BuilderName, Host, ProjectId};
 
-use crate::db::{Connection, Pool, column, sql};
+use crate::db::{BATCH_ROWS, Connection, Pool, column, sql};
 use crate::domain::error::Result;
-use crate::domain::intake::{BuilderUse, ClaimedHashes};
+use crate::domain::intake::{BuilderUse, ClaimedOutput};
 
 pub async fn record_builder(
     db: &mut Connection,
@@ -49,20 +49,33 @@ pub async fn builder_hosts(pool: &Pool, build: BuildId) -> Result<BTreeMap<Build
     hosts.map(|(name, json)| Ok((name.parse()?, serde_json::from_slice(&json)?))).collect()
 }
 
-/// Whether the step's cached output is that report, and `reproducible` for some basis.
-pub async fn were_reported(
+/// The first whose action does not have that output cached, with all runs of some basis in
+/// agreement. With `must_be_verified`, one of those must be a cold verification.
+pub async fn first_unproven<'a, T>(
     pool: &Pool,
     project: ProjectId,
-    hashes: &ClaimedHashes,
-) -> Result<bool> {
-    let query = sqlx::query_scalar(sql!(
-        "SELECT EXISTS (
-             SELECT FROM actions a
-             JOIN outputs cached ON cached.run_id = a.run_id AND cached.digest = $3
-             JOIN runs r ON r.action_id = a.id AND NOT r.stale AND r.revoked_at IS NULL
-             JOIN outputs o ON o.run_id = r.id
-             WHERE a.project_id = $1 AND a.key = $2
-             GROUP BY r.basis HAVING bool_and(o.digest = $3) AND bool_or(r.kind = 'verify' AND r.cold))"
-    ));
-    Ok(query.bind(project.0).bind(hashes.step.0).bind(hashes.report.0).fetch_one(pool).await?)
+    claims: &'a [(T, ClaimedOutput)],
+    must_be_verified: bool,
+) -> Result<Option<&'a T>> {
+    for batch in claims.chunks(BATCH_ROWS) {
+        let query = sqlx::query_scalar(sql!(
+            "SELECT min(claim.number) FROM unnest($2::bytea[], $3::bytea[]) WITH ORDINALITY claim (key, digest, number)
+             WHERE NOT EXISTS (
+                 SELECT FROM (SELECT id, run_id FROM actions WHERE project_id = $1 AND key = claim.key OFFSET 0) a
+                 JOIN outputs cached ON cached.run_id = a.run_id AND cached.digest = claim.digest
+                 JOIN runs r ON r.action_id = a.id AND NOT r.stale AND r.revoked_at IS NULL
+                 JOIN outputs o ON o.run_id = r.id
+                 GROUP BY r.basis
+                 HAVING bool_and(o.digest = claim.digest) AND bool_or(NOT $4::bool OR r.kind = 'verify' AND r.cold))"
+        ))
+        .bind(project.0)
+        .bind(column(batch, |(_, claim)| claim.action.0))
+        .bind(column(batch, |(_, claim)| claim.output.0))
+        .bind(must_be_verified);
+        let number: Option<i64> = query.fetch_one(pool).await?;
+        if let Some(number) = number {
+            return Ok(Some(&batch[number as usize - 1].0));
+        }
+    }
+    Ok(None)
 }

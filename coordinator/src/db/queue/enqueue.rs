@@ -32,7 +32,7 @@ pub async fn add_build(
     .bind(build.verify.to_string())
     .bind(sqlx::types::Json(build.facts))
     .bind(column(build.catalog, |page| page.0.0))
-    .bind(build.is_hash_step);
+    .bind(build.is_early_step);
     Ok(BuildId(id.fetch_one(db).await?))
 }
 

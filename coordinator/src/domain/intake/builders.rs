@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use bundlefarm_model::{
-    Action, BuildSpec, Builder, BuilderName, Digest, Hashes, Host, PlannedAction, Rules,
+    Action, BuildSpec, Builder, BuilderName, Digest, Host, PlannedAction, Rules,
 };
-use bundlefarm_plan::{BuilderWork, Reported};
+use bundlefarm_plan::BuilderWork;
 
 use crate::domain::error::Result;
 use crate::domain::workers::Setups;
@@ -36,19 +36,22 @@ impl Machines {
     }
 }
 
-/// What a submitter says a hash step's output was. Keys rest on it, so it is not taken on trust.
-pub struct ClaimedHashes {
-    pub builder: BuilderName,
-    /// The key of the step's action.
-    pub step: Digest,
-    pub report: Digest,
+/// What a submitter says that a hash step or a cook made. Keys and verdicts rest on it, so it is
+/// not taken on trust.
+pub struct ClaimedOutput {
+    /// The key of the action.
+    pub action: Digest,
+    pub output: Digest,
 }
 
-impl ClaimedHashes {
-    pub(super) fn new(reported: Reported, machines: &Machines) -> Result<Self> {
-        let Reported { builder, mut step, report } = reported;
+impl ClaimedOutput {
+    pub(super) fn new(
+        mut step: PlannedAction,
+        output: Digest,
+        machines: &Machines,
+    ) -> Result<Self> {
         machines.key(std::slice::from_mut(&mut step));
-        Ok(Self { builder, step: Digest::of(&step.action.encode()?), report })
+        Ok(Self { action: Digest::of(&step.action.encode()?), output })
     }
 }
 
@@ -107,8 +110,8 @@ impl BuilderUse {
                     builder.lay_out,
                     machine,
                 ))?),
-                // A warm match would leave a hash step unverified.
-                verify_warm: builder.verify_warm && rules.hashes != Hashes::Wanted,
+                // A warm match would leave a hash step or a cook unverified.
+                verify_warm: builder.verify_warm && !rules.is_early_step(),
                 host: host.cloned(),
                 settings,
                 sources: files.map(|file| file.digest).collect(),

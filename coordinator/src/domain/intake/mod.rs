@@ -9,7 +9,7 @@ mod shared_rows;
 mod snapshot;
 mod submission;
 
-pub use builders::{BuilderUse, ClaimedHashes, Machines};
+pub use builders::{BuilderUse, ClaimedOutput, Machines};
 pub use labels::{GivenLabels, Labels};
 pub use planned::{PlanInputs, Planned, read_rules};
 pub use schedule::{Schedule, ScheduledAction, ScheduledRow};

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use bundlefarm_model::{
     Action, Address, AssetPath, BuilderName, BundleIndex, BundleName, ChunkId, Delivery, Digest,
-    Graph, Hashes, Plan, PlannedAction, PlannedBundle, Rules,
+    Graph, Plan, PlannedAction, PlannedBundle, Rules,
 };
 use bundlefarm_plan::{BuilderWork, PlanError};
 use bundlefarm_release::gate::BuildFacts;
@@ -13,7 +13,7 @@ use petgraph::graph::DiGraph;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{BuilderUse, ClaimedHashes, Machines, Selection};
+use super::{BuilderUse, ClaimedOutput, Machines, Selection};
 use crate::domain::error::{FarmError, Result};
 
 pub struct Schedule {
@@ -23,8 +23,10 @@ pub struct Schedule {
     pub builders: Vec<BuilderUse>,
     /// The pages of its catalog's outline, by their hashes. Empty if it has no catalog.
     pub catalog: Vec<(Digest, Vec<u8>)>,
-    pub hashes: Vec<ClaimedHashes>,
-    pub is_hash_step: bool,
+    pub hashes: Vec<(BuilderName, ClaimedOutput)>,
+    pub cooks: Vec<(AssetPath, ClaimedOutput)>,
+    /// See [`Rules::is_early_step`].
+    pub is_early_step: bool,
     pub partial: bool,
     pub notes: Vec<String>,
     pub facts: BuildFacts,
@@ -128,10 +130,18 @@ impl Schedule {
         if !selection.was_accepted && !lint_errors.fatal.is_empty() {
             return Err(FarmError::Lint(lint_errors));
         }
-        let hashes = work.reported.into_iter().map(|it| ClaimedHashes::new(it, machines));
+        let hashes = work
+            .reported
+            .into_iter()
+            .map(|it| Ok((it.builder, ClaimedOutput::new(it.step, it.report, machines)?)));
         let hashes = hashes.collect::<Result<_>>()?;
-        let is_hash_step = rules.hashes == Hashes::Wanted;
-        let partial = is_hash_step || chosen.contains(&false);
+        let cooks = work
+            .cooks
+            .into_iter()
+            .map(|it| Ok((it.asset, ClaimedOutput::new(it.action, it.cooked.digest, machines)?)));
+        let cooks = cooks.collect::<Result<_>>()?;
+        let is_early_step = rules.is_early_step();
+        let partial = is_early_step || chosen.contains(&false);
         let errors = lint_errors.fatal.iter().chain(&lint_errors.others);
         let facts = BuildFacts::of_plan(graph, rules, &plan, errors);
         Ok(Self {
@@ -140,7 +150,8 @@ impl Schedule {
             builders,
             catalog,
             hashes,
-            is_hash_step,
+            cooks,
+            is_early_step,
             partial,
             notes: plan.notes,
             facts,

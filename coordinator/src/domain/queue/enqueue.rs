@@ -16,7 +16,7 @@ pub struct NewBuild<'a> {
     pub rules_digest: Digest,
     pub partial: bool,
     /// It makes no bundles, and so has no place in their history.
-    pub is_hash_step: bool,
+    pub is_early_step: bool,
     pub priority: i32,
     pub notes: &'a [String],
     pub facts: &'a BuildFacts,

@@ -40,7 +40,7 @@ impl RecentPlans {
         let mut all = self.all();
         let is_replaced = |old: &Arc<Planned>| {
             (old.inputs.project, &old.platform) == (new.inputs.project, &new.platform)
-                && old.schedule.is_hash_step == new.schedule.is_hash_step
+                && old.schedule.is_early_step == new.schedule.is_early_step
         };
         let (mut forgotten, others): (Vec<_>, Vec<_>) = all.drain(..).partition(is_replaced);
         let mut room = REMEMBERED_BYTES;

@@ -103,6 +103,7 @@ pub async fn resubmit(
     let priority = caller.priority(original.priority);
     let Replanned { platform, schedule, rows, _hold } =
         replan(farm, build, &original, verify).await?;
+    super::submit::check_cooks(farm, project, &schedule, verify).await?;
     let (revision, branch) = (original.revision, original.branch);
     let again = NewBuild {
         labels: Labels::new(&GivenLabels { revision, branch, idempotency_key }, &build)?,
@@ -118,7 +119,7 @@ pub async fn resubmit(
         rows,
         builders: &schedule.builders,
         catalog: &schedule.catalog,
-        is_hash_step: schedule.is_hash_step,
+        is_early_step: schedule.is_early_step,
     };
     let again = queue::enqueue(farm, again).await?;
     db::releases::assessment::inherit_budgets(&farm.pool, build, again).await?;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
-use bundlefarm_model::{BuildId, Digest, VerifyMode};
+use bundlefarm_model::{BuildId, Digest, ProjectId, VerifyMode};
 use bytes::Bytes;
 use tokio::task::spawn_blocking;
 
@@ -14,8 +14,9 @@ use crate::db::{self, Lock};
 use crate::domain::access::{Caller, Priority};
 use crate::domain::error::{FarmError, Result};
 use crate::domain::intake::{
-    BuildOptions, KnownRows, Labels, Machines, PlanInputs, Planned, Selection, Submission,
-    check_snapshot_bytes, memory_to_plan, memory_to_upload, read_rules, snapshot_digest,
+    BuildOptions, KnownRows, Labels, Machines, PlanInputs, Planned, Schedule, Selection,
+    Submission, check_snapshot_bytes, memory_to_plan, memory_to_upload, read_rules,
+    snapshot_digest,
 };
 use crate::domain::queue::NewBuild;
 use crate::service::collection::Hold;
@@ -148,11 +149,12 @@ impl<'a> AwaitingSegments<'a> {
             }
         };
         let Planned { inputs, schedule, .. } = &*planned;
-        for claimed in &schedule.hashes {
-            if !db::intake::were_reported(&farm.pool, inputs.project, claimed).await? {
-                return Err(FarmError::UnknownHashes(claimed.builder.clone()));
-            }
+        if let Some(builder) =
+            db::intake::first_unproven(&farm.pool, inputs.project, &schedule.hashes, true).await?
+        {
+            return Err(FarmError::UnknownHashes(builder.clone()));
         }
+        check_cooks(farm, inputs.project, schedule, verify).await?;
         let relied_on = schedule.relied_on(inputs.snapshot, inputs.rules);
         let _hold = Hold::take(farm, inputs.project, &relied_on).await?;
         let known = shared_rows::find(&farm.pool, inputs.project, schedule).await?;
@@ -186,6 +188,19 @@ impl<'a> AwaitingSegments<'a> {
             _hold,
         })
     }
+}
+
+/// A bundle that packs the same bytes twice is not reproducible unless its cooks are.
+pub(super) async fn check_cooks(
+    farm: &Farm,
+    project: ProjectId,
+    schedule: &Schedule,
+    verify: VerifyMode,
+) -> Result<()> {
+    let must_be_verified = verify != VerifyMode::Off;
+    let unproven =
+        db::intake::first_unproven(&farm.pool, project, &schedule.cooks, must_be_verified);
+    unproven.await?.map_or(Ok(()), |asset| Err(FarmError::UnknownCook(asset.clone())))
 }
 
 async fn plan_anew(
@@ -244,7 +259,7 @@ impl AwaitingSources<'_> {
             snapshot,
             rules_digest,
             partial: schedule.partial,
-            is_hash_step: schedule.is_hash_step,
+            is_early_step: schedule.is_early_step,
             priority: self.priority.given,
             notes: &self.priority.with_note(&schedule.notes),
             facts: &schedule.facts,

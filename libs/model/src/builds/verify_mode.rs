@@ -21,6 +21,11 @@ impl VerifyMode {
     pub fn for_hash_step(self) -> Self {
         if self == Self::All { self } else { Self::Changed }
     }
+
+    /// Any bundle that is verified must hold verified cooks alone.
+    pub fn for_cooks(self) -> Self {
+        if self == Self::Off { self } else { self.for_hash_step() }
+    }
 }
 
 impl FromStr for VerifyMode {

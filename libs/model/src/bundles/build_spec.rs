@@ -45,6 +45,9 @@ pub struct BuildSpec {
     /// It makes no bundle, but a [`crate::HashReport`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_hash_step: bool,
+    /// It makes no bundle, but one cooked asset.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_cook: bool,
     /// What the hash step reported for every bundle.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hashes: Option<Digest>,
@@ -134,6 +137,16 @@ pub struct JobBundle {
     /// Shaders of the engine and its packages, which it holds for the other bundles.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shaders: Vec<ShaderId>,
+    /// For a cook, those of its rule. One launch may serve several rules.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub options: Option<BTreeMap<String, serde_json::Value>>,
+}
+
+impl JobBundle {
+    pub fn new(name: BundleName, assets: Vec<AssetPath>) -> Self {
+        let (dependencies, duplicates, shaders) = Default::default();
+        Self { name, assets, dependencies, duplicates, shaders, options: None }
+    }
 }
 
 /// The queue knows a builder's task by the first word of its tools.

@@ -3,6 +3,7 @@
 mod action;
 mod build_spec;
 mod catalog_spec;
+mod cooks;
 mod diff;
 mod format;
 mod hashes;
@@ -15,6 +16,7 @@ mod succession;
 pub use action::*;
 pub use build_spec::*;
 pub use catalog_spec::*;
+pub use cooks::*;
 pub use diff::*;
 pub use format::*;
 pub use hashes::*;

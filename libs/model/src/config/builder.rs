@@ -225,11 +225,12 @@ impl Config {
         hashing.map(|(name, _)| name).filter(|name| self.uses_builder(name))
     }
 
-    /// Whether any bundle can come from this builder.
+    /// Whether any bundle or cooked asset can come from this builder.
     pub fn uses_builder(&self, name: &BuilderName) -> bool {
         let builder = self.builders.get(name);
         builder.is_some_and(|builder| builder.default || builder.outputs.is_some())
             || self.groups.iter().any(|group| group.builder.as_ref() == Some(name))
+            || self.cooks.iter().any(|rule| rule.builder == *name)
     }
 
     pub(crate) fn check_builders(&self) -> Result<(), ConfigFault> {

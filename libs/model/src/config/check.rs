@@ -20,7 +20,7 @@ impl ConfigFault {
         Self { keys: keys.iter().map(ToString::to_string).collect(), problem }
     }
 
-    fn under(mut self, keys: &[&dyn Display]) -> Self {
+    pub(super) fn under(mut self, keys: &[&dyn Display]) -> Self {
         self.keys.splice(..0, keys.iter().map(ToString::to_string));
         self
     }
@@ -69,6 +69,7 @@ impl Config {
             return Err(ConfigFault::at(&[&"move", &position, &"from"], problem));
         }
         self.check_builders()?;
+        self.check_own_engine()?;
         self.check_catalog()?;
         self.release.check()?;
         check_parents(&self.groups, &positions)
@@ -115,7 +116,9 @@ impl Format {
     }
 }
 
-fn check_platform_names<T>(overrides: &BTreeMap<Platform, T>) -> Result<(), ConfigFault> {
+pub(super) fn check_platform_names<T>(
+    overrides: &BTreeMap<Platform, T>,
+) -> Result<(), ConfigFault> {
     let mut seen = HashSet::new();
     match overrides.keys().find(|name| !seen.insert(name.as_str().to_ascii_lowercase())) {
         Some(name) => {

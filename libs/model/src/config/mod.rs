@@ -8,6 +8,7 @@ mod group;
 mod lint;
 mod lock;
 mod moves;
+mod own_engine;
 mod platform_check;
 mod release;
 mod rules;
@@ -19,6 +20,7 @@ pub use group::*;
 pub use lint::*;
 pub use lock::*;
 pub use moves::*;
+pub use own_engine::*;
 pub use platform_check::*;
 pub use release::*;
 pub use rules::*;
@@ -86,6 +88,9 @@ pub struct Config {
     /// The YooAsset packages that get a manifest; by default, all.
     #[serde(skip_serializing_if = "is_default")]
     pub catalog_packages: Vec<String>,
+    /// In a plain folder, the endings of [sidecars](own-engine.md#sidecars), such as `.meta`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sidecars: Vec<Suffix>,
     /// Tables, each described below.
     #[serde(rename = "group", skip_serializing_if = "is_default")]
     pub groups: Vec<Group>,
@@ -93,6 +98,10 @@ pub struct Config {
     pub moves: Vec<Move>,
     #[serde(rename = "unit", skip_serializing_if = "is_default")]
     pub units: Vec<Unit>,
+    #[serde(rename = "scanner", skip_serializing_if = "is_default")]
+    pub scanners: Vec<ReferenceScanner>,
+    #[serde(rename = "cook", skip_serializing_if = "is_default")]
+    pub cooks: Vec<CookRule>,
     #[serde(rename = "builder", skip_serializing_if = "is_default")]
     pub builders: BTreeMap<crate::BuilderName, crate::Builder>,
     #[serde(skip_serializing_if = "is_default")]
@@ -216,6 +225,7 @@ impl Config {
         for group in &mut config.groups {
             group.apply_override(platform);
         }
+        config.cooks.iter_mut().for_each(|rule| rule.apply_override(platform));
         config
     }
 }

@@ -24,7 +24,9 @@ impl Config {
     /// The error may be on either side. Two names that stand side by side are both meant.
     pub fn check_platform(&self, asked: &Platform) -> Result<(), MistypedPlatform> {
         let of_groups = self.groups.iter().map(|group| Vec::from_iter(group.platform.keys()));
-        let sets: Vec<_> = of_groups.chain([Vec::from_iter(self.platform.keys())]).collect();
+        let of_cooks = self.cooks.iter().map(|rule| Vec::from_iter(rule.platform.keys()));
+        let sets: Vec<_> =
+            of_groups.chain(of_cooks).chain([Vec::from_iter(self.platform.keys())]).collect();
         let holds = |set: &[&Platform], name: &Platform| {
             set.iter().any(|one| one.as_str().eq_ignore_ascii_case(name.as_str()))
         };

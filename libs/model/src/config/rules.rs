@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engines::StoredSettings;
 use crate::{
-    AppChanges, Config, Engine, EngineSettings, Glob, Hashes, Lock, OwnSettings, Platform,
+    AppChanges, Config, Cooks, Engine, EngineSettings, Glob, Hashes, Lock, OwnSettings, Platform,
     is_default,
 };
 
@@ -25,6 +25,8 @@ pub struct Rules {
     pub fingerprint: Option<String>,
     /// Stand in for their `hashed` files.
     pub hashes: Hashes,
+    /// Stand in for the assets that cook rules match.
+    pub cooks: Cooks,
     pub app: AppChanges,
 }
 
@@ -38,8 +40,14 @@ impl Rules {
             lists: BTreeMap::new(),
             fingerprint: None,
             hashes: Hashes::default(),
+            cooks: Cooks::default(),
             app: AppChanges::default(),
         }
+    }
+
+    /// Whether its build only finds out what the submission's bundles will be keyed on.
+    pub fn is_early_step(&self) -> bool {
+        self.hashes == Hashes::Wanted || self.cooks == Cooks::Wanted
     }
 
     pub fn engine(&self) -> Engine {
@@ -62,13 +70,16 @@ struct StoredRules {
     #[serde(default, skip_serializing_if = "is_default")]
     hashes: Hashes,
     #[serde(default, skip_serializing_if = "is_default")]
+    cooks: Cooks,
+    #[serde(default, skip_serializing_if = "is_default")]
     app: AppChanges,
 }
 
 impl From<Rules> for StoredRules {
     fn from(rules: Rules) -> Self {
         let engine = rules.engine();
-        let Rules { platform, config, settings, lock, lists, fingerprint, hashes, app } = rules;
+        let Rules { platform, config, settings, lock, lists, fingerprint, hashes, cooks, app } =
+            rules;
         Self {
             engine,
             platform,
@@ -78,6 +89,7 @@ impl From<Rules> for StoredRules {
             lists,
             fingerprint,
             hashes,
+            cooks,
             app,
         }
     }
@@ -94,6 +106,7 @@ impl From<StoredRules> for Rules {
             lists,
             fingerprint,
             hashes,
+            cooks,
             app,
         } = stored;
         Self {
@@ -104,6 +117,7 @@ impl From<StoredRules> for Rules {
             lists,
             fingerprint,
             hashes,
+            cooks,
             app,
         }
     }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bundlefarm_model::{
-    Action, AssetPath, BuildSpec, BuilderName, BundleIndex, CatalogKind, Digest, Entry, Graph,
-    Hashes, JobBundle, Materials, Part, Plan, PlannedAction, PlannedBundle, Reason, Rules,
+    Action, AssetPath, BuildSpec, BuilderName, BundleIndex, CatalogKind, Cooks, Digest, Entry,
+    Graph, Hashes, JobBundle, Materials, Part, Plan, PlannedAction, PlannedBundle, Reason, Rules,
     SourceFile, WantedBundle,
 };
 use foldhash::{HashMap, HashSet};
@@ -12,6 +12,7 @@ use foldhash::{HashMap, HashSet};
 use crate::PlanError;
 use crate::actions::builder_files::FileUse::{Hashed, InProject, Keyed, Support, Unkeyed};
 use crate::actions::builder_files::{FileUse, FileUses, authored};
+use crate::actions::cook_work::ClaimedCook;
 use crate::actions::hashes::{HashedFiles, step_bundle};
 use crate::engines;
 use crate::entries::entry;
@@ -23,6 +24,8 @@ pub struct BuilderWork {
     pub unkeyed: BTreeMap<BuilderName, UnkeyedParts>,
     /// The hashes that the actions are keyed on, which the farm must know to be the steps' own.
     pub reported: Vec<Reported>,
+    /// The same for the cooked files that they pack.
+    pub cooks: Vec<ClaimedCook>,
     parts: HashMap<Digest, EncodedPart>,
 }
 
@@ -68,8 +71,11 @@ impl BuilderWork {
             }
             return Ok(work);
         }
+        if !rules.config.cooks.is_empty() {
+            work.add_cooks(graph, rules, plan)?;
+        }
         let sets = sets_by_builder(plan)?;
-        if sets.is_empty() {
+        if sets.is_empty() || rules.cooks == Cooks::Wanted {
             return Ok(work);
         }
         let parts = work.add_bundles(graph, rules, plan)?;
@@ -121,7 +127,7 @@ impl BuilderWork {
         files.fold(0, |sum, file| sum.saturating_add(file.size))
     }
 
-    fn add(&mut self, part: Part) -> Result<Digest, PlanError> {
+    pub(super) fn add(&mut self, part: Part) -> Result<Digest, PlanError> {
         let json = serde_json::to_vec(&part)?;
         let digest = Digest::of(&json);
         self.parts.insert(digest, EncodedPart { part, json });
@@ -152,6 +158,7 @@ impl BuilderWork {
                     .map(|(&asset, _)| graph[asset].path.clone())
                     .collect(),
                 shaders: bundle.origin.shaders.clone(),
+                options: None,
             });
             let own = Vec::from_iter(bundles().flat_map(|bundle| bundle.assets.iter().copied()));
             let inputs = engines::of(rules).unbundled_inputs(graph, &own);
@@ -197,9 +204,7 @@ impl BuilderWork {
     ) -> Result<PlannedAction, PlanError> {
         let PlannedBundle { name, file, .. } = step_bundle(builder)?;
         let assets = uses.assets(&[Hashed]).into_iter().map(|at| graph[at].path.clone()).collect();
-        let (dependencies, duplicates, shaders) = Default::default();
-        let bundles =
-            vec![JobBundle { name: name.clone(), assets, dependencies, duplicates, shaders }];
+        let bundles = vec![JobBundle::new(name.clone(), assets)];
         let part = self.add(Part { bundles, ..Part::default() })?;
         let common = self.common_spec(graph, rules, builder, uses.files(&[Keyed, Hashed]))?;
         let spec = BuildSpec {
@@ -214,7 +219,7 @@ impl BuilderWork {
     }
 
     /// Besides its keyed and support files, any launch gets `cold`, and a first build also `warm`.
-    fn lay_out(
+    pub(super) fn lay_out(
         &mut self,
         graph: &Graph,
         builder: &BuilderName,
@@ -231,7 +236,7 @@ impl BuilderWork {
         Ok(())
     }
 
-    fn common_spec<'a>(
+    pub(super) fn common_spec<'a>(
         &mut self,
         graph: &'a Graph,
         rules: &Rules,
@@ -260,6 +265,7 @@ impl BuilderWork {
             describe: rules.config.catalog == Some(CatalogKind::Addressables),
             other_files: builder.outputs.is_some(),
             is_hash_step: false,
+            is_cook: false,
             hashes: None,
             inputs: self.add_files(with_folder_sidecars(graph, keyed))?,
             bundles: Vec::new(),

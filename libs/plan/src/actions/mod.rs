@@ -3,5 +3,7 @@
 pub(crate) mod builder_choice;
 pub(crate) mod builder_files;
 pub(crate) mod builder_work;
+pub(crate) mod cook_work;
+pub(crate) mod cooks;
 pub(crate) mod hashes;
 pub(crate) mod output;

@@ -9,6 +9,7 @@ use bundlefarm_model::{
 use foldhash::HashMap;
 
 use crate::PlanError;
+use crate::actions::cooks::CookRules;
 use crate::engines::{self, Conventions, packer};
 use crate::placement::draft::Draft;
 use crate::placement::steps::Inputs;
@@ -19,6 +20,7 @@ pub fn actions(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<PlannedA
     let config = rules.config.for_platform(&rules.platform);
     let output = Output::new(Inputs { graph, rules, config: &config });
     output.check_contents(plan)?;
+    let cooks = CookRules::new(&config)?;
     let mut in_unit = vec![false; plan.bundles.len()];
     plan.units.iter().flatten().for_each(|bundle| in_unit[bundle.get()] = true);
     let alone = plan.iter().filter(|(index, _)| !in_unit[index.get()]);
@@ -27,7 +29,7 @@ pub fn actions(graph: &Graph, rules: &Rules, plan: &Plan) -> Result<Vec<PlannedA
     sets.retain(|set| set.iter().all(|&bundle| plan[bundle].origin.builder.is_none()));
     sets.sort();
     let actions = sets.into_iter().map(|bundles| {
-        let specs = bundles.iter().map(|&bundle| output.spec(plan, &plan[bundle]));
+        let specs = bundles.iter().map(|&bundle| output.spec(plan, &plan[bundle], &cooks));
         Ok(PlannedAction { action: Action::Write(specs.collect::<Result<_, _>>()?), bundles })
     });
     actions.collect()
@@ -41,7 +43,8 @@ pub(crate) fn specs(
 ) -> Result<Vec<BundleSpec>, PlanError> {
     let config = rules.config.for_platform(&rules.platform);
     let output = Output::new(Inputs { graph, rules, config: &config });
-    plan.bundles.iter().map(|bundle| output.spec(plan, bundle)).collect()
+    let cooks = CookRules::new(&config)?;
+    plan.bundles.iter().map(|bundle| output.spec(plan, bundle, &cooks)).collect()
 }
 
 pub(crate) struct Output<'a> {
@@ -81,9 +84,19 @@ impl<'a> Output<'a> {
         by_format.iter().try_for_each(|(&format, all)| packer(format).check(self.inputs, plan, all))
     }
 
-    fn spec(&self, plan: &Plan, bundle: &PlannedBundle) -> Result<BundleSpec, PlanError> {
+    fn spec(
+        &self,
+        plan: &Plan,
+        bundle: &PlannedBundle,
+        cooks: &CookRules<'_>,
+    ) -> Result<BundleSpec, PlanError> {
         let (format, compression) = self.format(&bundle.origin)?;
-        packer(format).spec(self.inputs, plan, bundle, compression)
+        let spec = packer(format).spec(self.inputs, plan, bundle, compression)?;
+        let config = self.inputs.config;
+        match config.cooks.is_empty() && config.sidecars.is_empty() {
+            true => Ok(spec),
+            false => cooks.ship(self.inputs, bundle, spec),
+        }
     }
 
     /// A group with a format of its own takes the project's compression only if that fits.

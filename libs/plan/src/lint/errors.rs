@@ -27,7 +27,7 @@ pub fn lint_errors(
     let layout = PlanIndex::new(graph, plan);
     let mut linter = Linter::new(rules, &layout, chosen, LintLevel::Error);
     let mut errors = LintErrors::default();
-    for Found { finding, ships } in run(&mut linter)? {
+    for Found { finding, ships, .. } in run(&mut linter)? {
         let code = finding.code;
         let is_raised = default_level(code, plan.source) != LintLevel::Error
             && rules.config.lint.level.get(&code) == Some(&LintLevel::Error);

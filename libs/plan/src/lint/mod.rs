@@ -47,5 +47,10 @@ fn run(linter: &mut Linter<'_>) -> Result<Vec<Found>, PlanError> {
         finding.level <= linter.least && !ignored.matches(&finding.path).into_iter().any(covers)
     });
     found.sort_by(|a, b| a.finding.cmp(&b.finding));
+    // A report shows only the first few of each code.
+    found.sort_by_cached_key(|Found { finding, ships, bytes }| {
+        let ships = ships.unwrap_or_else(|| linter.ships_path(&finding.path));
+        (finding.level, finding.code, !ships, std::cmp::Reverse(*bytes))
+    });
     Ok(found)
 }

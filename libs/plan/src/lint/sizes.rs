@@ -38,13 +38,15 @@ fn duplicates(linter: &mut Linter<'_>) {
         let copies = layout.holders(index).len() as u64;
         if copies > 1 && Size(asset.size()) >= wanted {
             let wasted = Size(asset.size().saturating_mul(copies - 1));
-            linter.report_with(
-                LintCode::DuplicateBytes,
-                &asset.path,
-                format_args!("is in {copies} bundles, which wastes {wasted}"),
-                "claim it for one bundle, or set shared = \"extract\"",
-                layout.holder_names(index).into_iter().map(|name| format!("in {name}")),
-            );
+            linter
+                .report_with(
+                    LintCode::DuplicateBytes,
+                    &asset.path,
+                    format_args!("is in {copies} bundles, which wastes {wasted}"),
+                    "claim it for one bundle, or set shared = \"extract\"",
+                    layout.holder_names(index).into_iter().map(|name| format!("in {name}")),
+                )
+                .bytes = wasted.0;
         }
     }
 }
@@ -56,12 +58,14 @@ fn identical_files(linter: &mut Linter<'_>) {
     for file in bundled.flat_map(|(_, asset)| asset.files_of(FileRole::Source)) {
         let first = *first_with.entry(file.digest).or_insert(&file.path);
         if *first != file.path && file.size >= MIN_IDENTICAL_SIZE {
-            linter.report(
-                LintCode::IdenticalFiles,
-                &file.path,
-                format_args!("has the same {} as {first}", Size(file.size)),
-                "keep one, and point the other's users at it",
-            );
+            linter
+                .report(
+                    LintCode::IdenticalFiles,
+                    &file.path,
+                    format_args!("has the same {} as {first}", Size(file.size)),
+                    "keep one, and point the other's users at it",
+                )
+                .bytes = file.size;
         }
     }
 }

@@ -1,0 +1,115 @@
+//! Has the farm cook assets, whose results the submission itself then packs.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use bundlefarm_model::{
+    AssetPath, BuildId, BuildState, Cooked, Cooks, Digest, FileRole, SourceFile, and_more_aside,
+};
+use bundlefarm_proto::{required, v1};
+use serde::Serialize;
+
+use super::fetch::Wanted;
+use super::hash_step::early_options;
+use super::{Client, Submission};
+use crate::failure::{Exit, Failure, Result};
+use crate::progress::Progress;
+use crate::reports::build::BuildReport;
+
+/// The build that the cooks were.
+#[derive(Clone, Serialize)]
+pub struct CookStep {
+    pub id: String,
+    pub cooked: u32,
+    pub cached: u32,
+}
+
+impl Client {
+    /// Gives the submission its cooked assets. `None` if it has none.
+    pub async fn run_cooks(
+        &mut self,
+        submission: &mut Submission,
+        options: &v1::BuildOptions,
+        progress: &Progress,
+        queued: &mut Option<BuildId>,
+    ) -> Result<Option<CookStep>> {
+        if !bundlefarm_plan::has_cooks(&submission.scan.graph, &submission.rules)? {
+            return Ok(None);
+        }
+        let mut options = early_options(options, bundlefarm_model::VerifyMode::for_cooks)?;
+        submission.change_rules(|rules| rules.cooks = Cooks::Wanted)?;
+        // If the store turns out to have lost something, once more with every source.
+        let (id, build) = loop {
+            let (id, _) = self.submit(submission, options.clone(), progress).await?;
+            *queued = Some(id);
+            let build = self.wait(id, progress).await?;
+            if !build.sources_lost || std::mem::replace(&mut options.resend_sources, true) {
+                break (id, build);
+            }
+        };
+        let cooks = self.bundles(id, false).await?;
+        refuse_faults(&BuildReport::new(&build, &cooks)?)?;
+        let result = |cook: &v1::Bundle| {
+            let content = required(cook.content.as_ref(), "content")?;
+            let digest = content.digest.as_slice().try_into()?;
+            Ok((cook.name.parse()?, Cooked { digest, size: content.size }))
+        };
+        let results = cooks.iter().map(result).collect::<Result<BTreeMap<AssetPath, _>>>()?;
+        submission.change_rules(|rules| rules.cooks = Cooks::Known(results))?;
+        Ok(Some(CookStep { id: build.id, cooked: build.built, cached: build.cached }))
+    }
+
+    /// Those of `digests` that are cooked files, each in `folder` under its digest.
+    pub(super) async fn fetch_cooked(
+        &self,
+        project: &str,
+        cooks: &Cooks,
+        digests: &[Digest],
+        folder: &Path,
+        progress: &Progress,
+    ) -> Result<Vec<SourceFile>> {
+        let Cooks::Known(cooks) = cooks else { return Ok(Vec::new()) };
+        let by_digest: HashMap<_, _> = cooks.iter().map(|it| (it.1.digest, it)).collect();
+        let file = |&(path, &Cooked { digest, size }): &(&AssetPath, &Cooked)| SourceFile {
+            path: path.clone(),
+            role: FileRole::Payload,
+            digest,
+            size,
+            lfs_pointer: false,
+        };
+        let files = Vec::from_iter(digests.iter().filter_map(|it| by_digest.get(it)).map(file));
+        let wanted = |&SourceFile { digest, size, .. }: &SourceFile| Wanted {
+            digest,
+            size,
+            file: folder.join(digest.to_string()),
+        };
+        match self.fetch_all(project, &Vec::from_iter(files.iter().map(wanted)), progress).await? {
+            None => Ok(files),
+            Some(lost) => {
+                let message = format_args!("the store has lost the cook of {}", files[lost].path);
+                Err(Failure::new(Exit::Unreachable, message).hint("build again"))
+            }
+        }
+    }
+}
+
+/// No flag allows an unstable cook, since the bundle that packed it would verify.
+fn refuse_faults(report: &BuildReport) -> Result<()> {
+    let (id, state) = (&report.build.id, report.build.state);
+    let mut failed = report.bundles.iter().filter_map(|it| Some((&it.name, it.error.as_ref()?)));
+    if let Some((asset, error)) = failed.next() {
+        let message = format!("cooking {asset}{} failed: {error}", and_more_aside(failed.count()));
+        return Err(Failure::new(Exit::Failed, message).hint(format!("see `bundlefarm logs {id}`")));
+    }
+    if state != BuildState::Succeeded {
+        return Err(Failure::new(Exit::Failed, format_args!("the cooks' build {id} is {state}")));
+    }
+    let unstable = report.instabilities();
+    let Some((asset, why)) = unstable.first() else { return Ok(()) };
+    let others = and_more_aside(unstable.len() - 1);
+    Err(Failure::new(
+        Exit::Unstable,
+        format_args!("the cook of {asset}{others} is unstable: {why}"),
+    )
+    .hint(format!("keep times and random numbers out of it; `bundlefarm status {id}` lists all")))
+}
