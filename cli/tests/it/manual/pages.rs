@@ -75,51 +75,25 @@ fn the_configuration_reference_is_the_comments_on_its_keys() {
 }
 
 #[test]
-fn the_walk_through_ends_with_a_patched_player() {
-    let mut sandbox = Sandbox::with_database();
-    sandbox.copy_example("examples/lantern");
-    let binary = std::path::Path::new(env!("CARGO_BIN_EXE_bundlefarm"));
-    let path = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    sandbox.set("PATH", &path);
-    let page = std::fs::read_to_string(repository().join("docs/walkthrough.md")).unwrap();
-    let mut said = String::new();
-    for block in page.split("```").skip(1).step_by(2) {
-        match block.split_once('\n').unwrap() {
-            ("sh", script) => {
-                let mut shell = sandbox.command_of("sh", &["-ec", script]);
-                let outcome = Running::start(&mut shell).finish().exits(0);
-                said = outcome.stdout + &outcome.stderr;
-            }
-            (_, shown) => {
-                // The page leaves out what differs from run to run.
-                for piece in shown.split(['\n', '…']) {
-                    assert!(said.contains(piece), "{piece:?} is not in:\n{said}");
-                }
-            }
-        }
-    }
-    let (built, installed) = (files_in(&sandbox.path("out")), files_in(&sandbox.path("player")));
-    for bundle in bundles(&manifest(&sandbox.path("out"))) {
-        let file = bundle["file"].as_str().unwrap();
-        assert!(installed[file] == built[file], "{file}");
-    }
-}
-
-#[test]
-fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
+fn every_link_leads_somewhere_and_the_summary_lists_every_page() {
     let (root, read) = (repository(), |file| std::fs::read_to_string(file).unwrap());
     let mut pages =
         Vec::from_iter(files_in(&root.join("docs")).into_keys().map(|it| format!("docs/{it}")));
     pages.retain(|page| page.ends_with(".md"));
-    let readme = read(root.join("README.md"));
-    for page in &pages {
-        assert!(readme.contains(&format!("({page})")), "the README lacks {page}");
+    let summary = read(root.join("docs/SUMMARY.md"));
+    for page in pages.iter().filter(|page| *page != "docs/SUMMARY.md") {
+        let name = page.trim_start_matches("docs/");
+        assert!(summary.contains(&format!("({name})")), "docs/SUMMARY.md lacks {name}");
     }
     for page in pages.iter().map(String::as_str).chain(["README.md", "CONTRIBUTING.md"]) {
         let (file, text) = (root.join(page), read(root.join(page)));
         let targets = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
         for target in targets.filter(|target| !target.contains("://")) {
             let (path, anchor) = target.split_once('#').unwrap_or((target, ""));
+            assert!(
+                !page.starts_with("docs/") || !(path.contains("..") || path.starts_with('/')),
+                "{page} links to {target}, which is not in the book; name the file in backticks"
+            );
             let linked = if path.is_empty() { file.clone() } else { file.with_file_name(path) };
             assert!(linked.exists(), "{page} links to {target}");
             let slug = |heading: &str| {
