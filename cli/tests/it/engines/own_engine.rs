@@ -115,7 +115,7 @@ fn no_bundle_is_reproducible_unless_its_cooks_are() {
     let sandbox = cooking();
     sandbox.write("game/art/a/two.tex", "random");
     let unverified = sandbox.line_json("build game --verify off", 0);
-    let again = format!("rebuild {} --verify all", id_of(&unverified));
+    let again = format!("verify {}", id_of(&unverified));
     let refused = sandbox.line(&again);
     assert!(refused.stderr.contains("no verified cook of art/a/one.tex"), "{}", refused.stderr);
     sandbox

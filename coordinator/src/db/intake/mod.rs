@@ -7,7 +7,7 @@ pub mod shared_rows;
 pub mod snapshot;
 pub mod stored;
 
-pub use builders::{builder_hosts, record_builder, were_reported};
+pub use builders::{builder_hosts, first_unproven, record_builder};
 pub use labels::{attach_labels, repeated_build};
 
 use bundlefarm_model::ProjectId;

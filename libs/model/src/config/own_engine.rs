@@ -22,7 +22,7 @@ pub struct ReferenceScanner {
 /// `[[cook]]`: a builder converts each matching asset, and its bundles hold the result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct CookRule {
+pub struct Cook {
     /// Patterns of the assets to cook, and of those to leave out. The first matching rule holds.
     pub include: Vec<Glob>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -92,7 +92,7 @@ impl Suffix {
     }
 }
 
-impl CookRule {
+impl Cook {
     pub(super) fn apply_override(&mut self, platform: &Platform) {
         if let Some(own) = platform.take_from(&mut self.platform) {
             self.options.extend(own.options);
@@ -120,7 +120,7 @@ impl Config {
             let problem = "a scanner needs `suffixes` and a `command`".to_owned();
             return Err(ConfigFault::at(&[&"scanner", &position], problem));
         }
-        for (position, CookRule { builder: name, platform, .. }) in self.cooks.iter().enumerate() {
+        for (position, Cook { builder: name, platform, .. }) in self.cooks.iter().enumerate() {
             super::check::check_platform_names(platform)
                 .map_err(|fault| fault.under(&[&"cook", &position]))?;
             let problem = match (self.builders.get(name), self.whole_project_builder()) {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bundlefarm_model::{
-    Action, AssetIndex, AssetPath, BuildSpec, CookRule, Cooked, Cooks, Digest, Graph, JobBundle,
-    Part, Plan, PlannedAction, PlannedBundle, Rules, WantedBundle,
+    Action, AssetIndex, AssetPath, BuildSpec, Cook, Cooked, Cooks, Digest, Graph, JobBundle, Part,
+    Plan, PlannedAction, PlannedBundle, Rules, WantedBundle,
 };
 
 use crate::PlanError;
@@ -83,7 +83,7 @@ impl BuilderWork {
         &mut self,
         graph: &Graph,
         pulls: &Digraph,
-        cooks: &BTreeMap<AssetIndex, &CookRule>,
+        cooks: &BTreeMap<AssetIndex, &Cook>,
     ) -> Result<Vec<Option<Digest>>, PlanError> {
         let readers = cooks.iter().filter(|(_, rule)| !rule.alone);
         let mut pending = Vec::from_iter(readers.flat_map(|(asset, _)| pulls.successors(asset.0)));

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use bundlefarm_model::{
-    Asset, AssetIndex, AssetPath, BundleName, BundleSpec, Config, CookRule, Cooked, Entry,
-    FileRole, Graph, Origin, Plan, PlannedBundle, Reason, Suffix,
+    Asset, AssetIndex, AssetPath, BundleName, BundleSpec, Config, Cook, Cooked, Entry, FileRole,
+    Graph, Origin, Plan, PlannedBundle, Reason, Suffix,
 };
 
 use crate::PlanError;
@@ -13,17 +13,16 @@ use crate::placement::matcher::Matcher;
 use crate::placement::steps::Inputs;
 
 /// The cook rules of one platform's configuration.
-pub(crate) struct CookRules<'a>(Vec<(&'a CookRule, Matcher, Matcher)>);
+pub(crate) struct CookRules<'a>(Vec<(&'a Cook, Matcher, Matcher)>);
 
 impl<'a> CookRules<'a> {
     pub fn new(config: &'a Config) -> Result<Self, PlanError> {
-        let compile = |rule: &'a CookRule| {
-            Ok((rule, Matcher::new(&rule.include)?, Matcher::new(&rule.exclude)?))
-        };
+        let compile =
+            |rule: &'a Cook| Ok((rule, Matcher::new(&rule.include)?, Matcher::new(&rule.exclude)?));
         config.cooks.iter().map(compile).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn of(&self, asset: &Asset) -> Option<&'a CookRule> {
+    pub fn of(&self, asset: &Asset) -> Option<&'a Cook> {
         let matches = |matcher: &Matcher| !matcher.matches(asset.path.as_str()).is_empty();
         let found =
             self.0.iter().find(|(_, include, exclude)| matches(include) && !matches(exclude));
@@ -31,7 +30,7 @@ impl<'a> CookRules<'a> {
     }
 
     /// The assets that a built-in format packs. A builder's bundle gets its sources.
-    pub fn in_plan(&self, graph: &Graph, plan: &Plan) -> BTreeMap<AssetIndex, &'a CookRule> {
+    pub fn in_plan(&self, graph: &Graph, plan: &Plan) -> BTreeMap<AssetIndex, &'a Cook> {
         let packed = plan.bundles.iter().filter(|it| it.origin.builder.is_none());
         let assets = packed.flat_map(|bundle| &bundle.assets);
         assets.filter_map(|&asset| Some((asset, self.of(&graph[asset])?))).collect()
@@ -89,7 +88,7 @@ impl<'a> CookRules<'a> {
 }
 
 /// `name` ends as the asset's path does.
-fn renamed(name: &str, asset: &AssetPath, rule: &CookRule) -> Result<AssetPath, PlanError> {
+fn renamed(name: &str, asset: &AssetPath, rule: &Cook) -> Result<AssetPath, PlanError> {
     let Some(new) = &rule.extension else { return Ok(AssetPath::new(name)?) };
     let stem = name.strip_suffix(asset.extension()).unwrap_or(name).trim_end_matches('.');
     Ok(AssetPath::new(&format!("{stem}.{new}"))?)
@@ -99,7 +98,7 @@ fn renamed(name: &str, asset: &AssetPath, rule: &CookRule) -> Result<AssetPath, 
 pub(crate) fn cook_bundle(
     graph: &Graph,
     asset: AssetIndex,
-    rule: &CookRule,
+    rule: &Cook,
 ) -> Result<PlannedBundle, PlanError> {
     let path = &graph[asset].path;
     let name = BundleName::new(path.as_str())?;
