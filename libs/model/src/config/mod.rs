@@ -101,7 +101,7 @@ pub struct Config {
     #[serde(rename = "scanner", skip_serializing_if = "is_default")]
     pub scanners: Vec<ReferenceScanner>,
     #[serde(rename = "cook", skip_serializing_if = "is_default")]
-    pub cooks: Vec<Cook>,
+    pub cooks: Vec<CookRule>,
     #[serde(rename = "builder", skip_serializing_if = "is_default")]
     pub builders: BTreeMap<crate::BuilderName, crate::Builder>,
     #[serde(skip_serializing_if = "is_default")]
@@ -190,7 +190,7 @@ impl Config {
 
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
         let config: Self = parse_toml(text)?;
-        config.check().map_err(|fault| fault.locate(text))?;
+        config.check().and(config.check_ignored_settings()).map_err(|fault| fault.locate(text))?;
         Ok(config)
     }
 
