@@ -34,13 +34,18 @@ pub fn run(setup: &Setup) -> Result<Vec<Row>> {
             let mut bundle = model.clone();
             bundle.name = format!("bundle-{number:08}").parse()?;
             bundle.files[0].path = format!("bundle-{number:08}.zip").parse()?;
-            bundle.files[0].payload = Payload { size: 0, blake3: digest(number), patches: vec![] };
+            bundle.files[0].payload =
+                Payload { size: 0, blake3: digest(number), patches: vec![], guard: None };
             bundles.push(bundle);
         }
         let (bytes, mut release) =
             (serde_json::to_vec(&ReleaseManifest::new(bundles))?, real.live().clone());
-        release.manifest =
-            Payload { size: bytes.len() as u64, blake3: Digest::of(&bytes), patches: vec![] };
+        release.manifest = Payload {
+            size: bytes.len() as u64,
+            blake3: Digest::of(&bytes),
+            patches: vec![],
+            guard: None,
+        };
         fs_err::write(root.join(layout::manifest(release.manifest.blake3)), bytes)?;
         let track = Track { platform: format!("p{track}").parse()?, ..real.pointer.track.clone() };
         let pointer = Pointer::new(real.pointer.project.clone(), track, release);

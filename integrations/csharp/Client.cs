@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Text;
 using System.Threading.Tasks;
 
@@ -8,6 +9,7 @@ namespace Bundlefarm
     public enum Status
     {
         Ok, Invalid, Busy, Cancelled, Unreachable, BadSite, Refused, AppTooOld, NotInstalled, Unknown, DiskFull, Io, Internal,
+        Required,
     }
 
     /// <summary>After any of these, the install is one whole release.</summary>
@@ -150,6 +152,61 @@ namespace Bundlefarm
                 return new Ahead { Release = new Release(native, ahead.Release), DownloadedBytes = ahead.DownloadedBytes };
             }
         });
+
+        /// <summary>Gives bundles back, with the dependencies that nothing else needs. Returns the bytes that are freed.</summary>
+        public ulong Remove(Selection selection)
+        {
+            if (selection == null) throw new ArgumentNullException(nameof(selection));
+            using (var pins = new Native.Pins())
+            {
+                var pinned = Selection.Pin(selection, pins);
+                Native.Check(Native.bf_client_remove(native, ref pinned, out var freed));
+                return freed;
+            }
+        }
+
+        /// <summary>The next update switches to this variant, such as "language=fr", and the install then remembers it.</summary>
+        public void Choose(string variant) => Native.Check(Native.bf_client_choose(native, Native.Utf8(variant)));
+
+        /// <summary>The install's variant on each axis of its release.</summary>
+        public string[] Variants
+        {
+            get
+            {
+                Native.Check(Native.bf_client_variants(native, out var variants));
+                return Native.Take(ref variants);
+            }
+        }
+
+        /// <summary>The bundles that the last update had to leave out, since the site refused them to this player.</summary>
+        public string[] Denied
+        {
+            get
+            {
+                Native.Check(Native.bf_client_denied(native, out var bundles));
+                return Native.Take(ref bundles);
+            }
+        }
+
+        /// <summary>Each is "Name: value". They replace the earlier ones for every later request, a loader's too.</summary>
+        public void SetHeaders(params string[] headers)
+        {
+            using (var pins = new Native.Pins())
+            {
+                var pinned = pins.List(new List<string>(headers));
+                Native.Check(Native.bf_client_set_headers(native, ref pinned));
+            }
+        }
+
+        /// <summary>
+        /// Gives the URL to ask in place of each one. It runs on the library's threads, and what it throws counts as a
+        /// failure of the network. With null, URLs are asked as they are.
+        /// </summary>
+        public void SetSigner(Func<string, string> signer)
+        {
+            var table = SignerCallbacks.Table(signer ?? (url => url));
+            Native.Check(Native.bf_client_set_signer(native, ref table));
+        }
 
         /// <summary>Whether the game can do without the network for these bundles.</summary>
         public bool Has(Selection selection = null)

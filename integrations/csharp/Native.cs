@@ -54,6 +54,12 @@ namespace Bundlefarm
         }
 
         [StructLayout(LayoutKind.Sequential)]
+        public struct Signer
+        {
+            public IntPtr Context, Sign, Release;
+        }
+
+        [StructLayout(LayoutKind.Sequential)]
         public struct Extent
         {
             public Strings File;
@@ -156,6 +162,18 @@ namespace Bundlefarm
         public static extern Status bf_client_has(Client client, ref Selection selection, out byte has);
         [DllImport(Library, CallingConvention = C)]
         public static extern Status bf_client_locate(Client client, byte[] bundle, out Strings files);
+        [DllImport(Library, CallingConvention = C)]
+        public static extern Status bf_client_remove(Client client, ref Selection selection, out ulong freedBytes);
+        [DllImport(Library, CallingConvention = C)]
+        public static extern Status bf_client_choose(Client client, byte[] variant);
+        [DllImport(Library, CallingConvention = C)]
+        public static extern Status bf_client_variants(Client client, out Strings variants);
+        [DllImport(Library, CallingConvention = C)]
+        public static extern Status bf_client_denied(Client client, out Strings bundles);
+        [DllImport(Library, CallingConvention = C)]
+        public static extern Status bf_client_set_headers(Client client, ref Strings headers);
+        [DllImport(Library, CallingConvention = C)]
+        public static extern Status bf_client_set_signer(Client client, ref Signer signer);
 
         [DllImport(Library, CallingConvention = C)]
         public static extern Status bf_loader_new(Client client, uint poolBundles, ulong poolBytes, ref Observer observer, out Loader loader);

@@ -2,7 +2,7 @@
 
 use bundlefarm_model::{
     Address, Asset, AssetKey, AssetPath, Digest, Facts, InvalidValue, Lease, Manifest,
-    ManifestBundle, ManifestFile, Reference, SourceFile,
+    ManifestBundle, ManifestFile, Offer, Reference, SourceFile,
 };
 
 use crate::v1;
@@ -192,6 +192,11 @@ impl TryFrom<v1::Bundle> for ManifestBundle {
                 .collect::<Result<_, _>>()?,
             assets: bundle.assets.iter().map(|path| path.parse()).collect::<Result<_, _>>()?,
             addresses: convert_all(bundle.addresses)?,
+            offer: Offer {
+                guard: bundle.guard.map(|guard| guard.parse()).transpose()?,
+                variant: bundle.variant.map(|variant| variant.parse()).transpose()?,
+                fallback: bundle.fallback,
+            },
             parts: convert_all(bundle.parts)?,
         })
     }

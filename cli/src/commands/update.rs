@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bundlefarm_model::{ChunkId, Platform, ProjectName};
+use bundlefarm_model::{ChunkId, Platform, ProjectName, abridged, without_bom};
 use bundlefarm_runtime::{
-    AppLine, AppVersion, Channel, Client, Config, Error, Event, Observer, Release, Selection, Track,
+    AppLine, AppVersion, Channel, Client, Config, Error, Event, Header, Observer, Release,
+    Selection, Track, Variant,
 };
 use serde_json::{Value, json};
 
@@ -12,6 +13,9 @@ use crate::failure::{Exit, Result};
 use crate::output::{self, bytes, counted};
 use crate::progress::Progress;
 use crate::release::{NamedSite, keys};
+
+/// How many names a line lists.
+const NAMED: usize = 10;
 
 /// Bring a folder to a channel's live release, as a player's game does
 #[derive(Debug, clap::Args)]
@@ -52,12 +56,22 @@ pub struct Args {
     /// Also take this chunk, with its dependencies
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     chunk: Vec<u32>,
-    /// Also take the bundles with this label, with their dependencies
+    /// Also take the bundles with this label, with their dependencies. It may be a pattern
     #[arg(long)]
     label: Vec<String>,
-    /// Also take this bundle, with its dependencies
+    /// Also take this bundle, with its dependencies. It may be a pattern
     #[arg(long, value_name = "NAME")]
     bundle: Vec<String>,
+    /// Switch to this variant, which the folder then remembers
+    #[arg(long, value_name = "AXIS=VALUE", conflicts_with = "offline")]
+    variant: Vec<Variant>,
+    /// First give this bundle back, with the dependencies that nothing else needs. It may be a
+    /// pattern
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["all", "dry_run"])]
+    remove: Vec<String>,
+    /// As --remove, for the bundles with this label
+    #[arg(long, value_name = "LABEL", conflicts_with_all = ["all", "dry_run"])]
+    remove_label: Vec<String>,
 
     /// Hash every file, whatever its size and times say
     #[arg(long)]
@@ -75,6 +89,9 @@ pub struct Args {
     /// Another site with the same content
     #[arg(long, value_name = "URL")]
     mirror: Vec<String>,
+    /// Send this header with every request, or with @FILE each line of that file
+    #[arg(long, value_name = "NAME: VALUE")]
+    header: Vec<String>,
     /// Downloads at once
     #[arg(long, value_name = "N", default_value_t = Config::PARALLEL as u8, value_parser = clap::value_parser!(u8).range(1..=64))]
     parallel: u8,
@@ -96,6 +113,12 @@ impl Args {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let (mut client, selection) = (Client::open(self.config()?)?, self.selection());
         let log = Log { progress: Progress::new(), verbose: self.verbose };
+        client.set_headers(self.headers()?);
+        self.variant.iter().for_each(|variant| client.choose(variant.clone()));
+        let (bundles, labels) = (self.remove.clone(), self.remove_label.clone());
+        let unwanted = Selection { bundles, labels, ..Selection::NOTHING };
+        let given_back =
+            (unwanted != Selection::NOTHING).then(|| client.remove(&unwanted)).transpose()?;
         log.progress.step("checking");
         let (release, mut counts, mut outcome) = if self.offline {
             let release = client.release().ok_or(Error::NotInstalled)?;
@@ -128,6 +151,22 @@ impl Args {
             );
             (done.release, counts, outcome)
         };
+        if let Some(removed) = given_back {
+            counts["given_back"] =
+                json!({ "bundles": removed.bundles, "freed_bytes": removed.freed_bytes });
+            let (bundles, freed) =
+                (counted(removed.bundles.len(), "bundle"), bytes(removed.freed_bytes));
+            outcome += &format!("\nGave back {bundles}: {freed} freed");
+        }
+        let (variants, denied) = (client.variants(), client.denied());
+        if !self.dry_run && !variants.is_empty() {
+            counts["variants"] = json!(variants);
+            outcome += &format!("\nVariants: {}", abridged(variants, NAMED).join(", "));
+        }
+        if !self.dry_run && !denied.is_empty() {
+            counts["denied"] = json!(denied);
+            outcome += &format!("\nDenied by the site: {}", abridged(denied, NAMED).join(", "));
+        }
         if self.ahead {
             let ahead = client.fetch_ahead(&selection, &log)?;
             counts["ahead"] = json!(ahead.as_ref().map(|it| {
@@ -166,6 +205,18 @@ impl Args {
             authorities: self.ca_file.as_ref().map(fs_err::read).transpose()?,
             ..Config::new(&self.dir, &self.url, keys, Track { channel, platform, line })
         })
+    }
+
+    /// Not parsed by clap, which would repeat a wrong one with its secret.
+    fn headers(&self) -> Result<Vec<Header>> {
+        let mut headers = Vec::new();
+        for given in &self.header {
+            let text = given.strip_prefix('@').map_or(Ok(given.clone()), fs_err::read_to_string)?;
+            for line in without_bom(text.as_str()).lines().filter(|line| !line.trim().is_empty()) {
+                headers.push(line.parse()?);
+            }
+        }
+        Ok(headers)
     }
 
     fn selection(&self) -> Selection {

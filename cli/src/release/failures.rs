@@ -38,7 +38,7 @@ impl From<UpdateError> for Failure {
                 (Exit::BadInput, "; check --channel, --platform and --line, and their letter case")
             }
             AppTooOld { found: None, .. } => (Exit::Failed, "; pass --app-version"),
-            Config(_) | Unknown(_) | Misspelt { .. } => (Exit::BadInput, ""),
+            Config(_) | Unknown(_) | Misspelt { .. } | Required { .. } => (Exit::BadInput, ""),
             _ => (Exit::Failed, ""),
         };
         Self::new(exit, format_args!("{error}{hint}"))

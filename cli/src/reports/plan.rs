@@ -39,6 +39,8 @@ struct BundleJson<'a> {
     assets: Vec<&'a AssetPath>,
     explicit: Vec<&'a AssetPath>,
     addresses: &'a [Address],
+    #[serde(flatten)]
+    offer: &'a bundlefarm_model::Offer,
 }
 
 pub fn json<'a>(graph: &'a Graph, plan: &'a Plan, against: Option<&'a Comparison>) -> PlanJson<'a> {
@@ -53,10 +55,11 @@ pub fn json<'a>(graph: &'a Graph, plan: &'a Plan, against: Option<&'a Comparison
             chunk: bundle.chunk,
             delivery: bundle.delivery,
             source_bytes: bundle_size(graph, bundle).0,
-            dependencies: names(&bundle.dependencies),
+            dependencies: names(&bundle.needs()),
             assets: placements(graph, bundle).map(|(path, _)| path).collect(),
             explicit: explicit.map(|(path, _)| path).collect(),
             addresses: &bundle.addresses,
+            offer: &bundle.origin.offer,
         }
     });
     PlanJson {
@@ -92,7 +95,7 @@ pub fn write_plan(
                 bundle.delivery.to_string(),
                 bundle.assets.len().to_string(),
                 bytes(bundle_size(graph, bundle).0),
-                bundle.dependencies.len().to_string(),
+                bundle.needs().len().to_string(),
                 bundle.name.to_string(),
             ]
         };
@@ -127,7 +130,7 @@ fn write_contents(
     let PlannedBundle { name, level, chunk, delivery, .. } = bundle;
     let size = bytes(bundle_size(graph, bundle).0);
     writeln!(out, "{name} (level {level}, chunk {chunk}, {delivery}, {size})")?;
-    for &other in &bundle.dependencies {
+    for other in bundle.needs() {
         writeln!(out, "  {:10}  {}", "needs", plan[other].name)?;
     }
     for (path, reason) in placements(graph, bundle) {

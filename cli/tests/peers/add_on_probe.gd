@@ -19,6 +19,13 @@ func take(verb, argument, step):
 			return Bundlefarm.Result.find_key(await Bundlefarm.update())
 		"fetch":
 			return await Bundlefarm.fetch("res://" + argument)
+		"remove":
+			return await Bundlefarm.remove(argument)
+		"variant":
+			Bundlefarm.variants = [argument]
+			return argument
+		"denied":
+			return ",".join(Bundlefarm.denied)
 		"cancel":
 			Bundlefarm.cancel()
 			return "asked"

@@ -20,6 +20,8 @@ enum Result {
 	APP_TOO_OLD,
 	DISK_FULL,
 	FAILED,
+	## The site does not let this player have the guarded bundle.
+	DENIED,
 }
 
 const Settings := preload("settings.gd")
@@ -36,6 +38,12 @@ var downloaded_bytes := 0
 ## Places the player in a rollout, and is never sent anywhere. Set it before [method update]. If it
 ## is empty, the add-on keeps a random one.
 var device := ""
+## Each is "Name: value", and goes with every request.
+var headers := PackedStringArray()
+## Such as "language=fr". The next [method update] switches to them, and the install remembers them.
+var variants := PackedStringArray()
+## The bundles that the last [method update] had to leave out, since the site refused them.
+var denied := PackedStringArray()
 
 var _client: RefCounted
 ## Why there is no client.
@@ -78,6 +86,7 @@ func update() -> Result:
 		return _fail(download)
 	downloaded_bytes = download.bytes
 	latest_notes = download.notes
+	denied = download.denied
 	if download.is_new and Mounts.is_in_use(download.outdated + download.incoming, get_tree()):
 		return _succeed(Result.RESTART_NEEDED)
 	var content: Dictionary = _client.install()
@@ -123,6 +132,24 @@ func fetch(path: String) -> bool:
 	return true
 
 
+## Gives back the bundles that match [param bundle], with the dependencies that nothing else needs.
+## It fails with [constant RESTART_NEEDED] while one of their assets is loaded.
+func remove(bundle: String) -> bool:
+	if OS.has_feature("editor"):
+		return true
+	while _is_busy:
+		await get_tree().process_frame
+	var leaving: Dictionary = _client.would_remove(bundle) if _fault.is_empty() else _fault
+	if not leaving.has("reason") and Mounts.is_in_use(leaving.assets, get_tree()):
+		leaving = {"reason": "RESTART_NEEDED", "message": bundle + " is in use"}
+	var content: Dictionary = leaving if leaving.has("reason") else _client.remove(bundle)
+	if content.has("reason"):
+		_fail(content)
+		return false
+	_mounts.replace(leaving.assets, content)
+	return true
+
+
 ## Stops the running update or fetch. What it has downloaded is kept.
 func cancel() -> void:
 	if _is_busy:
@@ -146,6 +173,9 @@ func _run(start: Callable) -> Dictionary:
 		return _fault
 	while _is_busy:
 		await get_tree().process_frame
+	var configured: Dictionary = _client.configure(headers, variants)
+	if configured.has("reason"):
+		return configured
 	_is_busy = true
 	start.call()
 	var state := {"running": true}

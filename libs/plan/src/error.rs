@@ -1,5 +1,5 @@
 use bundlefarm_model::{
-    AssetPath, BundleName, ChunkId, ConfigFault, GroupName, Hint, InvalidValue,
+    AssetPath, BundleName, ChunkId, ConfigFault, GroupName, Guard, Hint, InvalidValue,
 };
 
 /// Rules that cannot be followed. Each is the user's to mend.
@@ -31,6 +31,14 @@ pub enum PlanError {
     NoEngineRules,
     #[error("the list file {list} of group {group:?} was not loaded")]
     MissingList { group: GroupName, list: String },
+    #[error("group {group:?} claims {asset}, which is outside its `address_root`")]
+    OutsideAddressRoot { group: GroupName, asset: AssetPath },
+    #[error("bundle {open:?} is open to all players, but needs {guarded:?} of guard {guard:?}")]
+    OpenNeedsGuarded { open: BundleName, guarded: BundleName, guard: Guard },
+    #[error(
+        "bundle {0:?} refers to an asset of the variant {1:?}, and Unity can load no other for it"
+    )]
+    BoundToVariant(BundleName, BundleName),
     #[error("two rules make a bundle named {0:?}")]
     SameName(BundleName),
     #[error("bundle {0:?} is in two units")]
@@ -74,6 +82,13 @@ impl Hint for PlanError {
                 "change the groups, names or collectors that make these bundles".into()
             }
             Self::Inexpressible { hint, .. } => hint.clone(),
+            Self::OpenNeedsGuarded { .. } => {
+                "guard both, make the reference soft, or exclude the asset from the guarded group"
+                    .into()
+            }
+            Self::BoundToVariant(..) => {
+                "load the asset by its address, or put its user in the same variant".into()
+            }
             Self::SameName(_) => "rename a group".into(),
             Self::TwoUnits(_) => "join them into one".into(),
             Self::ChunkTaken { .. } => "give the group another".into(),

@@ -11,6 +11,7 @@ use crate::engines;
 use crate::placement::draft::{self, Draft, size_of};
 use crate::placement::matcher::Matcher;
 use crate::placement::steps::{Inputs, Placed};
+use crate::placement::{addresses, offers, parents};
 
 pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     rules.config.check()?;
@@ -26,6 +27,8 @@ pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     }
     plan.notes.extend(cooks::CookRules::new(&rules.config)?.notes(graph, &plan));
     hashes::add_to(&mut plan, rules)?;
+    parents::link(&rules.config, &mut plan);
+    offers::check(&plan, rules.engine())?;
     Ok(plan)
 }
 
@@ -46,6 +49,7 @@ fn plan_bundles(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     }
     let output = Output::new(inputs);
     let mut bundles = finish(graph, rules, &output, drafts)?;
+    addresses::assign(graph, &config, &mut bundles)?;
     builder_choice::assign(&config, &mut bundles, &mut notes)?;
     notes.extend(output.source_note(&bundles));
     let units = units(&config.units, &bundles, &mut notes)?;
@@ -90,6 +94,7 @@ fn finish(
             chunk: draft.chunk,
             delivery: draft.delivery,
             dependencies,
+            parents: Vec::new(),
             assets: draft.assets().map(AssetIndex).collect(),
             addresses: draft
                 .assets()

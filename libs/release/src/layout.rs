@@ -1,8 +1,8 @@
 //! Where things lie under the root of a site. What is named by its hash is never replaced.
 
-use bundlefarm_model::{Digest, Platform};
+use bundlefarm_model::{Digest, Guard, Platform};
 
-use crate::{Patch, Track, Version};
+use crate::{Patch, Payload, Track, Version};
 
 /// The client's own folder inside an install. No release may name it.
 pub const STATE_FOLDER: &str = ".bundlefarm";
@@ -10,6 +10,8 @@ pub const POINTERS: &str = "channels";
 pub const STAGED: &str = "staged";
 pub const REMOVED: &str = "removed";
 pub const SHIPPED: &str = "shipped";
+/// Holds a folder for each guard, with `files` and `patches` of its own.
+pub const GUARDED: &str = "guarded";
 /// Where publishers and prunes say what they are at.
 pub const HOLDS: &str = "holds";
 /// Where everything is named by its hash.
@@ -53,6 +55,29 @@ pub fn shipped_marks(track: &Track) -> String {
 
 pub fn file(digest: Digest) -> String {
     format!("files/{digest}")
+}
+
+/// Where the key of a file or a patch lies for content that has this guard.
+pub fn behind(guard: Option<&Guard>, key: String) -> String {
+    match guard {
+        Some(guard) => format!("{GUARDED}/{guard}/{key}"),
+        None => key,
+    }
+}
+
+/// The inverse of [`behind`], for a key that has a guard.
+pub fn guard_of(key: &str) -> Option<(Guard, &str)> {
+    let (guard, rest) = key.strip_prefix(GUARDED)?.strip_prefix('/')?.split_once('/')?;
+    Some((guard.parse().ok()?, rest))
+}
+
+pub fn file_of(payload: &Payload) -> String {
+    behind(payload.guard.as_ref(), file(payload.blake3))
+}
+
+/// A patch holds bytes of the content that it `gives`, so it has that one's guard.
+pub fn patch_to(gives: &Payload, it: &Patch) -> String {
+    behind(gives.guard.as_ref(), patch(it))
 }
 
 pub fn manifest(digest: Digest) -> String {

@@ -1,10 +1,12 @@
 //! What a release holds: files that belong to bundles, and the ways to get each.
 
+mod stored;
+
 use std::collections::HashSet;
 
 use bundlefarm_model::{
-    Address, AssetPath, BundleName, ChunkId, Delivery, Digest, InvalidValue, Manifest,
-    ManifestBundle, ManifestFile, Md5,
+    Address, AssetPath, BundleName, ChunkId, Delivery, Digest, Guard, InvalidValue, Manifest,
+    ManifestBundle, ManifestFile, Md5, Variant,
 };
 use serde::{Deserialize, Serialize};
 
@@ -12,16 +14,14 @@ use crate::Routes;
 use crate::grouping::Grouping;
 use crate::layout::STATE_FOLDER;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ReleaseManifest {
     pub format: u32,
     /// Sorted by name.
     pub bundles: Vec<ReleaseBundle>,
     /// For the next publisher. It is no part of the [content](Self::content).
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grouping: Option<Grouping>,
     /// No part of the content either.
-    #[serde(default, skip_serializing_if = "Routes::is_empty")]
     pub routes: Routes,
 }
 
@@ -38,18 +38,40 @@ pub struct ReleaseBundle {
     pub assets: Vec<AssetPath>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub addresses: Vec<Address>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<Variant>,
+    /// Its variant stands in for what the chosen one lacks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fallback: bool,
 }
 
 impl ReleaseBundle {
+    /// That of its files.
+    pub fn guard(&self) -> Option<&Guard> {
+        self.files.first()?.payload.guard.as_ref()
+    }
+
     /// Whichever patches bring its files.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        let Self { name, files, crc, chunk, delivery, dependencies, assets, addresses } = self;
+        let Self {
+            name,
+            files,
+            crc,
+            chunk,
+            delivery,
+            dependencies,
+            assets,
+            addresses,
+            variant,
+            fallback,
+        } = self;
         let others = other.files.iter().map(|file| (&file.path, file.payload.blake3));
         files.iter().map(|file| (&file.path, file.payload.blake3)).eq(others)
             && (name, crc, chunk, delivery)
                 == (&other.name, &other.crc, &other.chunk, &other.delivery)
             && (dependencies, assets, addresses)
                 == (&other.dependencies, &other.assets, &other.addresses)
+            && (self.guard(), variant, fallback) == (other.guard(), &other.variant, &other.fallback)
     }
 }
 
@@ -63,7 +85,11 @@ pub struct ReleaseFile {
 
 impl From<ManifestFile> for ReleaseFile {
     fn from(ManifestFile { file, size, md5, blake3 }: ManifestFile) -> Self {
-        Self { path: file, md5, payload: Payload { size, blake3, patches: Vec::new() } }
+        Self {
+            path: file,
+            md5,
+            payload: Payload { size, blake3, patches: Vec::new(), guard: None },
+        }
     }
 }
 
@@ -74,6 +100,9 @@ pub struct Payload {
     pub blake3: Digest,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub patches: Vec<Patch>,
+    /// The content and its patches lie in this guard's folder of the site.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<Guard>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,13 +150,20 @@ impl ReleaseManifest {
         let bundles = build.bundles.iter().filter(|bundle| !is_editors_report(bundle));
         let bundles = bundles.map(|bundle| ReleaseBundle {
             name: bundle.name.clone(),
-            files: bundle.files().map(Into::into).collect(),
+            files: (bundle.files().map(ReleaseFile::from))
+                .map(|file| ReleaseFile {
+                    payload: Payload { guard: bundle.offer.guard.clone(), ..file.payload },
+                    ..file
+                })
+                .collect(),
             crc: bundle.crc,
             chunk: bundle.chunk,
             delivery: bundle.delivery,
             dependencies: bundle.dependencies.clone(),
             assets: bundle.assets.clone(),
             addresses: bundle.addresses.clone(),
+            variant: bundle.offer.variant.clone(),
+            fallback: bundle.offer.fallback,
         });
         let mut manifest = Self::new(bundles.collect());
         let others = build.other_files.iter().filter(|it| !is_for_the_editor(&it.file));
@@ -142,6 +178,8 @@ impl ReleaseManifest {
                 dependencies: Vec::new(),
                 assets: Vec::new(),
                 addresses: Vec::new(),
+                variant: None,
+                fallback: false,
             });
         }
         manifest.bundles.sort_by(|a, b| a.name.cmp(&b.name));
@@ -199,6 +237,13 @@ impl ReleaseManifest {
         let mut dependencies = self.bundles.iter().flat_map(|bundle| &bundle.dependencies);
         if let Some(name) = dependencies.find(|name| lacks(name)) {
             return Err(ManifestError::Bundle(name.clone(), "is needed by another, but absent"));
+        }
+        let open = self.bundles.iter().filter(|bundle| bundle.guard().is_none());
+        let mut needed =
+            open.flat_map(|it| &it.dependencies).flat_map(|it| self.bundle(it.as_str()));
+        if let Some(guarded) = needed.find(|bundle| bundle.guard().is_some()) {
+            let problem = "is guarded, but needed by one that is open to all";
+            return Err(ManifestError::Bundle(guarded.name.clone(), problem));
         }
         self.check_paths()
     }

@@ -251,3 +251,51 @@ pub unsafe extern "C" fn bf_client_locate(
         out.set(BfStrings::new(files.iter().map(|file| file.display())))
     })
 }
+
+/// Gives bundles back, with the dependencies that nothing else needs. It uses no network.
+/// `selection` may not be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bf_client_remove(
+    client: *const BfClient,
+    selection: *const BfSelection,
+    freed_bytes: *mut u64,
+) -> BfStatus {
+    guarded(|| unsafe {
+        let (out, selection) =
+            (Out::new(freed_bytes)?, BfSelection::read(given(selection.as_ref())?)?);
+        out.set(BfClient::alone(client, |client| Ok(client.remove(&selection)?))?.freed_bytes)
+    })
+}
+
+/// The next update switches to `variant`, such as `language=fr`, and the install then remembers it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bf_client_choose(
+    client: *const BfClient,
+    variant: *const c_char,
+) -> BfStatus {
+    guarded(|| unsafe {
+        let variant = required(variant, "variant")?;
+        BfClient::alone(client, |client| {
+            client.choose(variant);
+            Ok(())
+        })
+    })
+}
+
+/// The install's variant on each axis of its release.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bf_client_variants(
+    client: *const BfClient,
+    out: *mut BfStrings,
+) -> BfStatus {
+    guarded(|| unsafe { Out::new(out)?.set(BfStrings::new(BfClient::shared(client)?.variants())) })
+}
+
+/// The bundles that the last update had to leave out, since the site refused them to this player.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bf_client_denied(
+    client: *const BfClient,
+    out: *mut BfStrings,
+) -> BfStatus {
+    guarded(|| unsafe { Out::new(out)?.set(BfStrings::new(BfClient::shared(client)?.denied())) })
+}

@@ -101,6 +101,7 @@ pub struct BfSelection {
     pub up_to: u32,
     pub chunks: *const u32,
     pub chunk_count: usize,
+    /// These and `bundles` are names or patterns.
     pub labels: BfStrings,
     pub bundles: BfStrings,
 }

@@ -5,6 +5,7 @@
 
 mod client;
 mod config;
+mod credentials;
 mod loader;
 mod observer;
 mod package;

@@ -34,6 +34,8 @@ pub enum BfStatus {
     /// A file could not be read or written.
     Io = 11,
     Internal = 12,
+    /// The bundle is part of the install, or one that stays needs it.
+    Required = 13,
 }
 
 pub struct Failure(pub BfStatus, pub String);
@@ -62,6 +64,7 @@ impl From<Error> for Failure {
             Error::Refused { .. } | Error::Stale { .. } => BfStatus::Refused,
             Error::NotInstalled => BfStatus::NotInstalled,
             Error::Unknown(_) => BfStatus::Unknown,
+            Error::Required { .. } => BfStatus::Required,
             _ => BfStatus::Io,
         };
         Self(status, error.to_string())

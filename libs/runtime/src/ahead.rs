@@ -6,7 +6,7 @@ use bundlefarm_release::{Pointer, Staged, layout};
 
 use crate::event::Watch;
 use crate::mirrors::Fault;
-use crate::update::files_of;
+use crate::update::{Wish, files_of};
 use crate::{Client, Downloaded, Error, Observer, Selection};
 
 /// What was fetched ahead outlasts this many releases that come in between.
@@ -33,15 +33,14 @@ impl Client {
             self.sweep(self.manifest.iter().flat_map(|installed| installed.files()));
         }
         let pointer = Pointer::new(staged.project, staged.track, staged.release);
-        let target = self.target(pointer, manifest, selection, false, &watch)?;
-        let wanted = files_of(&target.manifest, &target.bundles);
-        let missing = self.missing(&target.manifest.routes, &wanted, &target.survey, &watch);
-        self.prepare(&missing, &target.removals)?;
-        Ok(Some(Downloaded {
-            release: target.pointer.release.clone(),
-            manifest: target.manifest.clone(),
-            downloaded_bytes: watch.counts().received,
-        }))
+        self.despite_denials(&watch, |client, closed| {
+            let wish = Wish { selection, variants: &client.chosen, closed, rehash: false };
+            let target = client.target(pointer.clone(), manifest.clone(), wish, &watch)?;
+            let wanted = files_of(&manifest, &target.bundles);
+            let missing = client.missing(&manifest.routes, &wanted, &target.survey, &watch);
+            client.prepare(&missing, &target.removals)?;
+            Ok(Some(Downloaded::of(target, &watch)))
+        })
     }
 
     fn offered_ahead(&self, watch: &Watch) -> Result<Option<Staged>, Error> {

@@ -16,6 +16,7 @@ use crate::event::Watch;
 use crate::local::{Extent, Local};
 use crate::mirrors::Mirrors;
 use crate::state::{AppIdentity, Folder, State};
+use crate::variants::Choices;
 use crate::{Config, Error, Selection, device, holding, journal, selection};
 
 /// Only one client at a time, in any process, can hold a folder.
@@ -28,6 +29,8 @@ pub struct Client {
     /// What the app's own `manifest.json` lists.
     pub(crate) shipped: Option<Arc<ReleaseManifest>>,
     pub(crate) app: AppIdentity,
+    /// For the next update.
+    pub(crate) chosen: Choices,
     /// Contents that some thread is fetching on demand.
     pub(crate) claimed: Mutex<HashSet<Digest>>,
     pub(crate) released: Condvar,
@@ -58,6 +61,7 @@ impl Client {
             manifest: None,
             shipped,
             app,
+            chosen: Choices::new(),
             claimed: Mutex::default(),
             released: Condvar::new(),
             held,
@@ -100,8 +104,9 @@ impl Client {
     /// Whether the game can do without the network for these bundles.
     pub fn has(&self, selection: &Selection) -> Result<bool, Error> {
         let Some(manifest) = &self.manifest else { return Ok(false) };
+        let view = self.view(manifest);
         let bundles =
-            selection::reached(&selection::dependencies(manifest), selection.roots(manifest)?);
+            selection::reached(&view.dependencies(), view.resolve(selection.roots(manifest)?));
         let files: Vec<_> =
             bundles.iter().flat_map(|&index| &manifest.bundles[index].files).collect();
         let survey = self.survey(&manifest.routes, &files, &[], false, &Watch::new(&()))?;

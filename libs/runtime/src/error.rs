@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use bundlefarm_model::{BundleName, Guard};
 use bundlefarm_release::{AppVersion, ManifestError, PointerError, Track, Version};
 
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +22,12 @@ pub enum Error {
     /// The site lacks the file, or has other bytes under its name.
     #[error("cannot download {file} from {url}: {problem}")]
     Damaged { file: String, url: String, problem: String },
+    /// Only a loader's download ends so. An update goes on without the bundle.
+    #[error("the site does not let this player have {file} (HTTP {status} for guard {guard})")]
+    Denied { file: String, guard: Guard, status: u16 },
+    #[error("bundle {bundle} cannot be removed: {}",
+        by.as_ref().map_or("it is part of the install".to_owned(), |by| format!("{by} needs it")))]
+    Required { bundle: BundleName, by: Option<BundleName> },
     /// `forbidden` if the answer was 403, which is what S3 says of a missing object.
     #[error("{url} is not there{}: the site has no release for {track}",
         if *forbidden { " or not public (HTTP 403)" } else { "" })]

@@ -31,6 +31,11 @@ pub enum Event<'a> {
         file: &'a str,
         problem: &'a str,
     },
+    /// The update goes on without what it lacks from behind this guard.
+    Denied {
+        guard: &'a str,
+        status: u16,
+    },
     /// Every site that answered has an older pointer than this device has seen.
     SiteBehind {
         url: &'a str,
@@ -54,6 +59,9 @@ impl fmt::Display for Event<'_> {
             }
             Self::FallingBack { file, problem } => {
                 write!(f, "{file}: {problem}; taking the whole file")
+            }
+            Self::Denied { guard, status } => {
+                write!(f, "the site refuses guard {guard} (HTTP {status}); going on without it")
             }
             Self::SiteBehind { url, offered, highest } => {
                 write!(f, "{url} still has release {offered}; staying on release {highest}")

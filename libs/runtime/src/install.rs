@@ -69,12 +69,7 @@ impl<'a> Missing<'a> {
             .count(|counts| counts.total += work.iter().map(|(_, bytes)| bytes).sum::<u64>());
         let moves = parallel::map(&work, downloads, |&(twins, bytes)| {
             let payload = &twins[0].payload;
-            stager.stage(
-                payload,
-                layout::file(payload.blake3),
-                twins[0].path.as_str(),
-                Some(bytes),
-            )?;
+            stager.stage(payload, layout::file_of(payload), twins[0].path.as_str(), Some(bytes))?;
             let mut moves = vec![(payload.blake3.to_string(), twins[0].path.clone())];
             for (index, twin) in twins.iter().enumerate().skip(1) {
                 let name = format!("{}.{index}", payload.blake3);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bundlefarm_model::Delivery;
+use bundlefarm_model::{BundleName, Delivery, Variant};
 use bundlefarm_release::durable::{if_present, sync_folder};
 use bundlefarm_release::parallel::lock;
 use bundlefarm_release::{Pointer, Release, ReleaseBundle, ReleaseManifest};
@@ -12,7 +12,8 @@ use fs_err as fs;
 
 use crate::event::Watch;
 use crate::state::State;
-use crate::update::files_of;
+use crate::update::{Target, Wish, files_of};
+use crate::variants::View;
 use crate::{Client, Error, Event, Observer, Selection, selection};
 
 /// A release that waits for [`Client::install_downloaded`].
@@ -20,8 +21,26 @@ use crate::{Client, Error, Event, Observer, Selection, selection};
 pub struct Downloaded {
     pub release: Release,
     pub manifest: Arc<ReleaseManifest>,
+    /// What [`Client::variants`] and [`Client::denied`] give once it is installed.
+    pub variants: Vec<Variant>,
+    pub denied: Vec<BundleName>,
     /// Every response body, the pointer and the manifest too.
     pub downloaded_bytes: u64,
+}
+
+impl Downloaded {
+    pub(crate) fn of(
+        Target { pointer, manifest, variants, denied, .. }: Target,
+        watch: &Watch,
+    ) -> Self {
+        Self {
+            release: pointer.release,
+            variants: View::new(&manifest, &variants, &denied).variants(),
+            denied: denied.into_iter().collect(),
+            manifest,
+            downloaded_bytes: watch.counts().received,
+        }
+    }
 }
 
 impl Client {
@@ -43,11 +62,8 @@ impl Client {
             let mut waiting = State::default();
             target.record(&mut waiting, client);
             client.folder.write(&client.folder.downloaded_file(), &waiting)?;
-            Ok(Downloaded {
-                release: target.pointer.release.clone(),
-                manifest: target.manifest.clone(),
-                downloaded_bytes: watch.counts().received,
-            })
+            drop(missing);
+            Ok(Downloaded::of(target, &watch))
         })
     }
 
@@ -82,18 +98,29 @@ impl Client {
         let Some(manifest) = manifest.filter(|_| !is_stale) else { return Ok(None) };
         let bundles = waiting.bundles.iter().map(ToString::to_string).collect();
         let selection = Selection { bundles, ..Selection::NOTHING };
+        let denied = waiting.denied.iter().filter_map(|name| manifest.bundle(name.as_str()));
+        let closed = denied.filter_map(|bundle| bundle.guard().cloned()).collect();
         let install = |client: &mut Self| {
             let offline = Offline::default();
             let watch = Watch::new(&offline);
-            let target =
-                client.target(pointer.clone(), manifest.clone(), &selection, false, &watch)?;
+            let wish = Wish {
+                selection: &selection,
+                variants: &waiting.variants,
+                closed: &closed,
+                rehash: false,
+            };
+            let mut target = client.target(pointer.clone(), manifest.clone(), wish, &watch)?;
+            target.asked.clone_from(&waiting.asked);
+            target.denied.extend(waiting.denied.iter().cloned());
             Ok(Some(client.reach(target, &watch)?.release))
         };
         match install(self) {
             // A bundle that was taken since the download has changed too, and must be taken again.
             Err(Error::Cancelled) => {
                 lock(&self.state).bundles.retain(|name| {
-                    waiting.bundles.contains(name) || manifest.position(name.as_str()).is_none()
+                    waiting.bundles.contains(name)
+                        || waiting.denied.contains(name)
+                        || manifest.position(name.as_str()).is_none()
                 });
                 install(self)
             }
@@ -115,11 +142,12 @@ impl Client {
         Ok(None)
     }
 
-    /// The bundles that are on this device with their checked files, each after its dependencies.
+    /// The bundles that are on this device with their checked files, each after its dependencies,
+    /// and a chosen variant after its fallback.
     pub fn present(&self) -> Result<Vec<(&ReleaseBundle, Vec<PathBuf>)>, Error> {
         let Some(manifest) = &self.manifest else { return Ok(Vec::new()) };
-        let order =
-            selection::reached(&selection::dependencies(manifest), 0..manifest.bundles.len());
+        let view = self.view(manifest);
+        let order = selection::reached(&view.dependencies(), view.preferred_last());
         let survey = self.survey(
             &manifest.routes,
             &files_of(manifest, &order),

@@ -9,6 +9,8 @@ mod answer;
 mod apk;
 mod client;
 mod config;
+mod credentials;
+mod denial;
 mod device;
 mod download;
 mod error;
@@ -23,6 +25,7 @@ mod local;
 mod mirrors;
 mod on_demand;
 mod pointers;
+mod removal;
 mod selection;
 mod site_url;
 mod spelling;
@@ -30,17 +33,21 @@ mod stage;
 mod state;
 mod sweep;
 mod update;
+mod variants;
 mod way;
 
+pub use bundlefarm_model::{BundleName, Guard, Variant};
 pub use bundlefarm_release::{
     AppLine, AppVersion, Channel, Notes, PublicKey, Release, ReleaseBundle, Track, Version,
 };
 pub use client::Client;
 pub use config::Config;
+pub use credentials::{Header, Signer};
 pub use error::Error;
 pub use event::{Event, Observer};
 pub use launch::Downloaded;
 pub use loader::{Handle, Loader, PoolLimit, Status, Step};
 pub use local::{Extent, Package};
+pub use removal::Removed;
 pub use selection::Selection;
 pub use update::{Pending, Updated};

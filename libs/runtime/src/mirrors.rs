@@ -7,10 +7,12 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use bundlefarm_model::Guard;
 use bundlefarm_release::durable::if_present;
 use bundlefarm_release::parallel::lock;
 
 use crate::answer::Answer;
+use crate::credentials::Credentials;
 use crate::event::Watch;
 use crate::site_url::SiteUrl;
 use crate::{Config, Error, Event};
@@ -23,6 +25,7 @@ const LONGEST_REST: Duration = Duration::from_secs(3600);
 pub(crate) struct Mirrors {
     agent: ureq::Agent,
     config: Config,
+    pub credentials: Mutex<Credentials>,
     /// The last one that delivered, so that a dead site costs one timeout and not one a file.
     preferred: AtomicUsize,
     /// Until when each site has asked to be left alone, by every download.
@@ -34,6 +37,8 @@ pub(crate) enum Fault {
     Missing,
     /// HTTP 403, which is also what S3 says of a missing object.
     Forbidden,
+    /// The player may not have what lies behind this guard.
+    Denied(Guard, u16),
     /// With `Retry-After`.
     Busy {
         problem: String,
@@ -64,7 +69,7 @@ impl Fault {
 
     /// For what a site may well lack, such as a patch.
     pub fn if_optional(self) -> Self {
-        if matches!(self, Self::Forbidden) { Self::Missing } else { self }
+        if matches!(self, Self::Forbidden | Self::Denied(..)) { Self::Missing } else { self }
     }
 }
 
@@ -92,6 +97,7 @@ impl Mirrors {
         Ok(Self {
             agent: crate::agent::for_config(config)?,
             config: config.clone(),
+            credentials: Mutex::default(),
             preferred: 0.into(),
             resting: Mutex::new(vec![Instant::now(); config.sites.len()]),
         })
@@ -133,7 +139,15 @@ impl Mirrors {
             file.seek(SeekFrom::Start(offset)).map_err(unreachable)?;
             return Ok(Answer::of_file(offset, file));
         }
-        let mut request = self.agent.get(url.reveal()).config().timeout_global(deadline).build();
+        let Credentials { headers, signer } = lock(&self.credentials).clone();
+        let signed = signer.map_or_else(|| Ok(url.reveal().into()), |it| it.sign(url.reveal()));
+        let unsigned =
+            |problem| Fault::Unreachable(format!("it was not signed: {}", url.mask(problem)));
+        let signed = signed.map_err(unsigned)?;
+        let mut request = self.agent.get(&signed).config().timeout_global(deadline).build();
+        for header in headers {
+            request = request.header(header.name, header.value);
+        }
         if offset > 0 {
             request = request.header("Range", format!("bytes={offset}-"));
         }
@@ -153,10 +167,18 @@ impl Mirrors {
                     Fault::broken("no answer in time")
                 }
                 ureq::Error::Io(cause) => Fault::Unreachable(cause.to_string()),
-                _ => Fault::Unreachable(url.mask(error)),
+                _ => Fault::Unreachable(url.mask(error.to_string().replace(&signed, url.reveal()))),
             }
         })?;
-        Answer::of_response(offset, response)
+        let status = response.status().as_u16();
+        match (Answer::of_response(offset, response), &url.guard) {
+            (Err(Fault::Forbidden | Fault::Broken { .. }), Some(guard))
+                if matches!(status, 401..=403) =>
+            {
+                Err(Fault::Denied(guard.clone(), status))
+            }
+            (answer, _) => answer,
+        }
     }
 
     fn rest_left(&self, site: usize) -> Duration {
@@ -220,6 +242,10 @@ impl Mirrors {
                 Err(Fault::Final(error)) => {
                     failures[site] = spent;
                     Some(error)
+                }
+                Err(Fault::Denied(guard, status)) => {
+                    failures[site] = spent;
+                    Some(Error::Denied { file, guard, status })
                 }
                 Err(Fault::Busy { problem, wait }) => {
                     self.rest(site, wait);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use bundlefarm_model::Digest;
+use bundlefarm_model::{Delivery, Digest};
 use bundlefarm_release::durable::create_folders;
 use bundlefarm_release::parallel::lock;
 use bundlefarm_release::{ReleaseBundle, ReleaseFile, Routes};
@@ -16,19 +16,20 @@ use crate::state::{Known, State};
 use crate::{Client, Error, Event, Observer, journal};
 
 impl Client {
-    /// Returns where the bundle's files are.
+    /// Returns where the bundle's files are. It `is_asked` unless it is only another's dependency.
     pub(crate) fn fetch(
         &self,
         bundle: &ReleaseBundle,
         routes: &Routes,
+        is_asked: bool,
         observer: &dyn Observer,
     ) -> Result<Vec<PathBuf>, Error> {
         self.restore()?;
-        match self.fetch_once(bundle, routes, observer) {
+        match self.fetch_once(bundle, routes, is_asked, observer) {
             // The folder may have been emptied meanwhile, and restored by another download.
             Err(Error::Io(error)) if error.kind() == ErrorKind::NotFound => {
                 self.restore()?;
-                self.fetch_once(bundle, routes, observer)
+                self.fetch_once(bundle, routes, is_asked, observer)
             }
             outcome => outcome,
         }
@@ -38,6 +39,7 @@ impl Client {
         &self,
         bundle: &ReleaseBundle,
         routes: &Routes,
+        is_asked: bool,
         observer: &dyn Observer,
     ) -> Result<Vec<PathBuf>, Error> {
         let (wanted, watch) = (Vec::from_iter(&bundle.files), Watch::new(observer));
@@ -54,6 +56,12 @@ impl Client {
         }
         if !moves.is_empty() {
             addition.bundles.insert(bundle.name.clone());
+        }
+        let is_optional = bundle.delivery == Delivery::OnDemand;
+        if is_asked && is_optional && !lock(&self.state).asked.contains(&bundle.name) {
+            addition.asked.insert(bundle.name.clone());
+        }
+        if addition != State::default() {
             // Recorded first, so that a kill leaves no file that the client would not know as its own.
             self.folder.add(&mut lock(&self.state), addition.clone())?;
         }
@@ -89,6 +97,7 @@ impl Client {
 
         let mut state = lock(&self.state);
         addition.bundles.clear();
+        addition.asked.clear();
         addition.files.retain(|path, known| state.files.get(path).is_some_and(|old| old != known));
         addition.shipped.retain(|path, known| state.shipped.get(path) != Some(known));
         if addition != State::default() {

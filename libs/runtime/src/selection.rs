@@ -1,6 +1,6 @@
 //! Which bundles of a release are wanted.
 
-use bundlefarm_model::{ChunkId, Delivery};
+use bundlefarm_model::{ChunkId, Delivery, NamePattern};
 use bundlefarm_release::{ReleaseBundle, ReleaseManifest};
 
 use crate::Error;
@@ -11,6 +11,7 @@ pub struct Selection {
     /// This delivery and the earlier ones.
     pub up_to: Option<Delivery>,
     pub chunks: Vec<ChunkId>,
+    /// These and `bundles` are names or patterns, in which `*` stops at `/` and `**` does not.
     pub labels: Vec<String>,
     pub bundles: Vec<String>,
 }
@@ -35,28 +36,55 @@ impl Selection {
 
     /// Positions in the manifest, without dependencies. A name that matches nothing is an error.
     pub(crate) fn roots(&self, manifest: &ReleaseManifest) -> Result<Vec<usize>, Error> {
-        let matching = |test: &dyn Fn(&ReleaseBundle) -> bool| -> Vec<usize> {
-            (0..manifest.bundles.len()).filter(|&index| test(&manifest.bundles[index])).collect()
-        };
-        let mut roots = matching(&|bundle| Some(bundle.delivery) <= self.up_to);
-        let mut add = |found: Vec<usize>, what: String| {
-            roots.extend(&found);
-            if found.is_empty() { Err(Error::Unknown(what)) } else { Ok(()) }
-        };
+        let mut roots = matching(manifest, |bundle| Some(bundle.delivery) <= self.up_to);
         for chunk in &self.chunks {
-            add(matching(&|bundle| bundle.chunk == *chunk), format!("chunk {chunk}"))?;
+            let found = matching(manifest, |bundle| bundle.chunk == *chunk);
+            roots.extend(some(found, format!("chunk {chunk}"))?);
         }
+        roots.extend(self.named(manifest)?);
+        Ok(roots)
+    }
+
+    /// Those of the roots that a label or a name picks.
+    pub(crate) fn named(&self, manifest: &ReleaseManifest) -> Result<Vec<usize>, Error> {
+        let matcher = |text: &str| {
+            let matcher = NamePattern::new(text).ok().map(|pattern| pattern.matcher());
+            move |name: &str| matcher.as_ref().is_some_and(|matches| matches(name))
+        };
+        let mut roots = Vec::new();
         for label in &self.labels {
-            let has_label = |bundle: &ReleaseBundle| {
-                bundle.addresses.iter().any(|address| address.labels.contains(label))
-            };
-            add(matching(&has_label), format!("label {label:?}"))?;
+            let matches = matcher(label);
+            let found = matching(manifest, |bundle| {
+                bundle.addresses.iter().flat_map(|it| &it.labels).any(|label| matches(label))
+            });
+            roots.extend(some(found, format!("label {label:?}"))?);
         }
         for name in &self.bundles {
-            add(Vec::from_iter(manifest.position(name)), format!("bundle {name:?}"))?;
+            let found = manifest.position(name).map(|exact| vec![exact]).unwrap_or_else(|| {
+                let matches = matcher(name);
+                matching(manifest, |bundle| matches(bundle.name.as_str()))
+            });
+            roots.extend(some(found, format!("bundle {name:?}"))?);
         }
         Ok(roots)
     }
+}
+
+fn matching(manifest: &ReleaseManifest, test: impl Fn(&ReleaseBundle) -> bool) -> Vec<usize> {
+    (0..manifest.bundles.len()).filter(|&index| test(&manifest.bundles[index])).collect()
+}
+
+fn some(found: Vec<usize>, what: String) -> Result<Vec<usize>, Error> {
+    if found.is_empty() { Err(Error::Unknown(what)) } else { Ok(found) }
+}
+
+/// From each bundle to those that point to it.
+pub(crate) fn inverse(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let mut inverse = vec![Vec::new(); edges.len()];
+    for (bundle, targets) in edges.iter().enumerate() {
+        targets.iter().for_each(|&other| inverse[other].push(bundle));
+    }
+    inverse
 }
 
 /// Each bundle's direct dependencies, as positions.

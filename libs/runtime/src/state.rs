@@ -14,6 +14,8 @@ use bundlefarm_system::FileStatus;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
+use crate::variants::Choices;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct State {
     /// Verified when it was installed.
@@ -22,6 +24,14 @@ pub(crate) struct State {
     pub sequences: BTreeMap<String, u64>,
     /// The bundles that updates keep up to date, even while a release lacks them.
     pub bundles: BTreeSet<BundleName>,
+    /// Those of them that the game asked for by name, and not only as another's dependency.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub asked: BTreeSet<BundleName>,
+    /// What the last update wanted, and the site refused.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub denied: BTreeSet<BundleName>,
+    #[serde(default, skip_serializing_if = "Choices::is_empty")]
+    pub variants: Choices,
     /// The only files that the client may replace or remove.
     pub files: BTreeMap<AssetPath, Known>,
     /// Spares hashing the app's own bundles at every start.
@@ -43,7 +53,15 @@ impl State {
         self.sequences.get(&track.to_string()).copied().unwrap_or(0)
     }
 
+    pub fn forget(&mut self, bundles: &BTreeSet<BundleName>) {
+        for names in [&mut self.bundles, &mut self.asked, &mut self.denied] {
+            names.retain(|name| !bundles.contains(name));
+        }
+    }
+
     pub fn absorb(&mut self, addition: Self) {
+        self.denied.retain(|name| !addition.bundles.contains(name));
+        self.asked.extend(addition.asked);
         self.bundles.extend(addition.bundles);
         self.files.extend(addition.files);
         self.shipped.extend(addition.shipped);

@@ -1,9 +1,9 @@
 //! From whatever is installed straight to the live release.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use bundlefarm_model::{AssetPath, Delivery};
+use bundlefarm_model::{AssetPath, BundleName, Delivery, Guard};
 use bundlefarm_release::durable::sync_folder;
 use bundlefarm_release::parallel::lock;
 use bundlefarm_release::{Pointer, Release, ReleaseFile, ReleaseManifest, Routes, layout};
@@ -12,6 +12,7 @@ use crate::event::Watch;
 use crate::install::Survey;
 use crate::local::Local;
 use crate::state::State;
+use crate::variants::{Choices, View};
 use crate::{Client, Error, Observer, Selection, selection};
 
 /// What an update would do.
@@ -29,9 +30,22 @@ pub struct Updated {
     pub release: Release,
     pub installed: usize,
     pub removed: usize,
+    /// As [`Client::denied`].
+    pub denied: Vec<BundleName>,
     /// Every response body, the pointer and the manifest too.
     pub downloaded_bytes: u64,
     pub requests: u64,
+}
+
+/// What to have of a release, besides what the install has already.
+#[derive(Clone, Copy)]
+pub(crate) struct Wish<'a> {
+    pub selection: &'a Selection,
+    /// Laid over the install's.
+    pub variants: &'a Choices,
+    /// Nothing is to be downloaded from behind these.
+    pub closed: &'a BTreeSet<Guard>,
+    pub rehash: bool,
 }
 
 pub(crate) struct Target {
@@ -39,6 +53,10 @@ pub(crate) struct Target {
     pub manifest: Arc<ReleaseManifest>,
     /// Positions of the bundles to have.
     pub bundles: Vec<usize>,
+    /// These three are as in the [`State`].
+    pub asked: BTreeSet<BundleName>,
+    pub denied: BTreeSet<BundleName>,
+    pub variants: Choices,
     pub survey: Survey,
     pub removals: Vec<AssetPath>,
 }
@@ -50,10 +68,14 @@ impl Target {
         // A bundle that the player took, and that this release drops, comes back with one that has it.
         state.bundles.retain(|name| {
             let had = client.manifest.as_ref().and_then(|it| it.bundle(name.as_str()));
-            manifest.position(name.as_str()).is_none()
-                && had.is_none_or(|bundle| bundle.delivery != Delivery::Install)
+            let is_dropped = manifest.position(name.as_str()).is_none()
+                && had.is_none_or(|bundle| bundle.delivery != Delivery::Install);
+            is_dropped || self.denied.contains(name)
         });
         state.bundles.extend(bundles.iter().map(|&it| manifest.bundles[it].name.clone()));
+        state.asked.extend(self.asked.iter().cloned());
+        state.asked.retain(|name| state.bundles.contains(name));
+        (state.denied, state.variants) = (self.denied.clone(), self.variants.clone());
         (state.pointer, state.app) = (Some(pointer.clone()), client.app.clone());
     }
 
@@ -147,11 +169,12 @@ impl Client {
             self.sweep(target.lacking().filter(|file| !taken.contains(&file.path)));
             self.sweep_manifests();
         }
-        let Target { pointer, manifest, .. } = target;
+        let Target { pointer, manifest, denied, .. } = target;
         self.manifest = Some(manifest);
         let counts = watch.counts();
         let (downloaded_bytes, requests) = (counts.received, counts.requests);
-        Ok(Updated { release: pointer.release, installed, removed, downloaded_bytes, requests })
+        let (release, denied) = (pointer.release, Vec::from_iter(denied));
+        Ok(Updated { release, installed, removed, denied, downloaded_bytes, requests })
     }
 
     /// Does `work` for this device's release. If that fails to download and the site has moved on,
@@ -171,10 +194,14 @@ impl Client {
                 let found = self.config.app_version.clone();
                 return Err(Error::AppTooOld { version, needed, found });
             }
-            let target = self.manifest_of(&pointer.release, watch).and_then(|manifest| {
-                self.target(pointer.clone(), manifest, selection, rehash, watch)
+            let outcome = self.manifest_of(&pointer.release, watch).and_then(|manifest| {
+                self.despite_denials(watch, |client, closed| {
+                    let wish = Wish { selection, variants: &client.chosen, closed, rehash };
+                    let target = client.target(pointer.clone(), manifest.clone(), wish, watch)?;
+                    work(client, target)
+                })
             });
-            pointer = match target.and_then(|target| work(self, target)) {
+            pointer = match outcome {
                 Err(error @ (Error::Damaged { .. } | Error::Undelivered { .. })) => {
                     let next = self.live_pointer(watch).ok();
                     next.filter(|next| next.release.sequence > sequence).ok_or(error)?
@@ -190,16 +217,34 @@ impl Client {
         &self,
         pointer: Pointer,
         manifest: Arc<ReleaseManifest>,
-        selection: &Selection,
-        rehash: bool,
+        Wish { selection, variants, closed, rehash }: Wish,
         watch: &Watch,
     ) -> Result<Target, Error> {
+        let lost = self.out_of_reach(&manifest, closed, rehash, watch)?;
         let state = lock(&self.state);
-        let mut roots = selection.roots(&manifest)?;
-        roots.extend(state.bundles.iter().filter_map(|name| manifest.position(name.as_str())));
+        let position = |name: &BundleName| manifest.position(name.as_str());
+        let name = |at: usize| &manifest.bundles[at].name;
+        let (mut roots, mut asked) = (selection.roots(&manifest)?, selection.named(&manifest)?);
+        roots.extend(state.bundles.iter().filter_map(position));
+        asked.extend(state.asked.iter().filter_map(position));
+        let variants =
+            Choices::from_iter(state.variants.clone().into_iter().chain(variants.clone()));
         let ours: Vec<AssetPath> = state.files.keys().cloned().collect();
         drop(state);
-        let bundles = selection::reached(&selection::dependencies(&manifest), roots);
+
+        let without = |lost: &BTreeSet<BundleName>| {
+            let view = View::new(&manifest, &variants, lost);
+            let roots = view.resolve(roots.iter().copied()).into_iter();
+            selection::reached(&view.dependencies(), roots.filter(|&at| !lost.contains(name(at))))
+        };
+        let (mut bundles, mut denied) = (without(&BTreeSet::new()), BTreeSet::new());
+        if !lost.is_empty() {
+            denied
+                .extend(bundles.iter().map(|&at| name(at).clone()).filter(|it| lost.contains(it)));
+            bundles = without(&lost);
+        }
+        let asked = View::new(&manifest, &variants, &BTreeSet::new()).resolve(asked);
+        let asked = asked.into_iter().map(|at| name(at).clone()).collect();
         let wanted = files_of(&manifest, &bundles);
         let mut survey = self.survey(&manifest.routes, &wanted, &ours, rehash, watch)?;
 
@@ -218,7 +263,7 @@ impl Client {
         {
             survey.installed.files.remove(path);
         }
-        Ok(Target { pointer, manifest, bundles, survey, removals })
+        Ok(Target { pointer, manifest, bundles, asked, denied, variants, survey, removals })
     }
 
     pub(crate) fn manifest_of(

@@ -60,7 +60,7 @@ impl<'a> Stager<'a> {
         let Payload { size, blake3, .. } = *payload;
         let partial = |name: String| self.folder.partials.join(name);
         let part = |Hop { patch, gives }: &Hop| Part {
-            key: Some(layout::patch(patch)),
+            key: Some(layout::patch_to(gives, patch)),
             size: patch.size,
             blake3: patch.blake3,
             // Two files' chains may share a patch, and each is fetched by a thread of its own.

@@ -16,6 +16,11 @@ pub struct Nginx {
 impl Nginx {
     /// With `tls`, it reads `tls.pem` and `tls.key` in the studio's folder.
     pub fn start(studio: &Studio, tls: bool) -> Self {
+        Self::start_with(studio, tls, "")
+    }
+
+    /// `more` goes into the `server` block.
+    pub fn start_with(studio: &Studio, tls: bool, more: &str) -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let tls =
             if tls { "ssl; ssl_certificate tls.pem; ssl_certificate_key tls.key" } else { "" };
@@ -24,7 +29,7 @@ impl Nginx {
         let temporary = temporary.map(|kind| format!("{kind}_temp_path nginx.tmp;")).concat();
         let config = format!(
             "daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
-             http {{ access_log off; {temporary} server {{ listen {address} {tls}; root site; include {headers:?}; }} }}"
+             http {{ access_log off; {temporary} server {{ listen {address} {tls}; root site; include {headers:?}; {more} }} }}"
         );
         std::fs::write(studio.path("nginx.conf"), config).unwrap();
         let mut command = Command::new("nginx");

@@ -13,6 +13,7 @@ mod imported;
 mod killed_week;
 mod network;
 mod old_client;
+mod optional_content;
 mod platforms;
 #[path = "../../../../libs/release/tests/release/studio.rs"]
 pub mod studio;

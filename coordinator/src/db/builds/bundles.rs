@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use bundlefarm_model::{Address, BuildId, BundleState, ChunkId, Delivery, Digest, Md5, Verdict};
+use bundlefarm_model::{
+    Address, BuildId, BundleState, ChunkId, Delivery, Digest, Md5, Offer, Verdict,
+};
 use sqlx::FromRow;
 use sqlx::types::Json;
 
@@ -33,6 +35,7 @@ struct BundleRow {
     dependencies: Vec<String>,
     assets: Vec<String>,
     addresses: Json<Vec<Address>>,
+    offer: Option<Json<Offer>>,
     found: bool,
     has_parts: bool,
 }
@@ -57,6 +60,7 @@ impl From<BundleRow> for Bundle {
             dependencies: row.dependencies,
             assets: row.assets,
             addresses: row.addresses.0,
+            offer: row.offer.map(|offer| offer.0).unwrap_or_default(),
             is_found: row.found,
             has_parts: row.has_parts,
             parts: Vec::new(),
@@ -79,7 +83,8 @@ pub async fn list(
              found_bundle IS NOT NULL AS found, files > 1 IS TRUE AS has_parts,
              CASE WHEN $2 OR found_bundle IS NOT NULL THEN dependencies ELSE '{}' END AS dependencies,
              CASE WHEN $2 THEN assets ELSE '{}' END AS assets,
-             CASE WHEN $2 THEN addresses ELSE '[]' END AS addresses
+             CASE WHEN $2 THEN addresses ELSE '[]' END AS addresses,
+             (SELECT offer FROM layouts WHERE id = layout_id) AS offer
          FROM judged_bundles WHERE build_id = $1 AND ($3::text IS NULL OR name = $3) ORDER BY name"))
     .bind(build.0)
     .bind(with_contents)

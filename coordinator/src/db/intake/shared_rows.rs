@@ -128,10 +128,10 @@ pub async fn store_layouts(
     let new: Vec<_> = rows.iter().filter(|row| !ids.contains_key(&row.layout_digest)).collect();
     for batch in batches(&new, |row| row.layout.len()) {
         let inserted: Vec<(Stored<Digest>, LayoutId)> = sqlx::query_as(sql!(
-            "INSERT INTO layouts (project_id, digest, name, file, level, chunk, delivery, dependencies, assets, addresses)
+            "INSERT INTO layouts (project_id, digest, name, file, level, chunk, delivery, dependencies, assets, addresses, offer)
              SELECT $1, new.digest, l.* FROM unnest($2::bytea[], $3::text[]) AS new (digest, layout),
                  jsonb_to_record(new.layout::jsonb) AS l (name text, file text, level int, chunk int8,
-                     delivery text, dependencies text[], assets text[], addresses jsonb)
+                     delivery text, dependencies text[], assets text[], addresses jsonb, offer jsonb)
              RETURNING digest, id"
         ))
         .bind(project.0)

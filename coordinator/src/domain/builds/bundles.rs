@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bundlefarm_model::{Address, BundleState, ChunkId, Delivery, Digest, Md5, Verdict};
+use bundlefarm_model::{Address, BundleState, ChunkId, Delivery, Digest, Md5, Offer, Verdict};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -26,6 +26,7 @@ pub struct Bundle {
     pub dependencies: Vec<String>,
     pub assets: Vec<String>,
     pub addresses: Vec<Address>,
+    pub offer: Offer,
     /// It was not planned, but found in a builder's or an import's folder.
     pub is_found: bool,
     pub has_parts: bool,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use bundlefarm_model::{
     Action, Address, AssetPath, BuilderName, BundleIndex, BundleName, ChunkId, Delivery, Digest,
-    Graph, Plan, PlannedAction, PlannedBundle, Rules,
+    Graph, Offer, Plan, PlannedAction, PlannedBundle, Rules,
 };
 use bundlefarm_plan::{BuilderWork, PlanError};
 use bundlefarm_release::gate::BuildFacts;
@@ -64,6 +64,8 @@ struct BundleDescription<'a> {
     dependencies: Vec<&'a BundleName>,
     assets: Vec<&'a AssetPath>,
     addresses: &'a [Address],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offer: Option<&'a Offer>,
 }
 
 impl Schedule {
@@ -196,7 +198,7 @@ fn ties(plan: &Plan, actions: &[PlannedAction]) -> DiGraph<(), ()> {
     let mut ties = DiGraph::new();
     let nodes: Vec<_> = plan.bundles.iter().map(|_| ties.add_node(())).collect();
     for (&node, bundle) in nodes.iter().zip(&plan.bundles) {
-        ties.extend_with_edges(bundle.dependencies.iter().map(|other| (node, nodes[other.get()])));
+        ties.extend_with_edges(bundle.needs().iter().map(|other| (node, nodes[other.get()])));
     }
     for PlannedAction { bundles, .. } in actions.iter().filter(|action| action.bundles.len() > 1) {
         let ring = bundles.iter().zip(bundles.iter().cycle().skip(1));
@@ -231,9 +233,10 @@ impl<'a> BundleDescription<'a> {
             level: bundle.level,
             chunk: bundle.chunk,
             delivery: bundle.delivery,
-            dependencies: bundle.dependencies.iter().map(|&other| &plan[other].name).collect(),
+            dependencies: bundle.needs().into_iter().map(|other| &plan[other].name).collect(),
             assets: bundle.assets.iter().map(|&asset| &graph[asset].path).collect(),
             addresses: &bundle.addresses,
+            offer: Some(&bundle.origin.offer).filter(|offer| **offer != Offer::default()),
         }
     }
 }

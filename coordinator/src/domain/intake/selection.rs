@@ -1,6 +1,6 @@
 //! Which of a plan's bundles a submitter wants.
 
-use bundlefarm_model::Plan;
+use bundlefarm_model::{Plan, composed};
 use globset::{GlobBuilder, GlobMatcher};
 use petgraph::graph::DiGraph;
 
@@ -23,13 +23,15 @@ impl PartialEq for Selection {
 
 impl Selection {
     pub fn new(only: &[String], allow_lfs_pointers: bool) -> Result<Self> {
-        let compile = |glob: &String| match GlobBuilder::new(glob).literal_separator(true).build() {
-            Ok(compiled) => Ok((glob.clone(), compiled.compile_matcher())),
-            Err(error) => Err(FarmError::BadSelection {
-                glob: glob.clone(),
-                problem: error.kind().to_string(),
-            }),
-        };
+        let compile =
+            |glob: &String| match GlobBuilder::new(&composed(glob)).literal_separator(true).build()
+            {
+                Ok(compiled) => Ok((glob.clone(), compiled.compile_matcher())),
+                Err(error) => Err(FarmError::BadSelection {
+                    glob: glob.clone(),
+                    problem: error.kind().to_string(),
+                }),
+            };
         let only = only.iter().map(compile).collect::<Result<_>>()?;
         Ok(Self { only, names: Vec::new(), allow_lfs_pointers, was_accepted: false })
     }
@@ -50,7 +52,8 @@ impl Selection {
         let mut pending: Vec<_> = named.map(|bundle| bundle.0.into()).collect();
         for (glob, matcher) in &self.only {
             // A name stands for itself even if it holds brackets.
-            let matches = |name: &str| name == glob || matcher.is_match(name);
+            let matches =
+                |name: &str| composed(name) == composed(glob) || matcher.is_match(&*composed(name));
             let before = pending.len();
             pending.extend(
                 ties.node_indices()

@@ -1,9 +1,10 @@
 //! What GDScript sees. A call that can fail answers with `reason` and `message` if it did.
 
 use std::collections::HashSet;
+use std::str::FromStr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bundlefarm_runtime::{Client, Downloaded, Error, Release, ReleaseBundle};
+use bundlefarm_runtime::{Client, Downloaded, Error, Release, ReleaseBundle, Selection};
 use godot::prelude::*;
 
 use crate::job::{Done, Failure, Job};
@@ -40,6 +41,37 @@ impl BundlefarmClient {
         answer(release.and_then(|release| self.switch_to(Some(release))))
     }
 
+    /// For the jobs that follow.
+    #[func]
+    fn configure(
+        &mut self,
+        headers: PackedStringArray,
+        variants: PackedStringArray,
+    ) -> VarDictionary {
+        answer(self.idle().and_then(|client| {
+            client.set_headers(parsed(&headers)?);
+            parsed(&variants)?.into_iter().for_each(|variant| client.choose(variant));
+            Ok(VarDictionary::new())
+        }))
+    }
+
+    /// Answers with the `assets` that `remove` would take.
+    #[func]
+    fn would_remove(&mut self, bundle: GString) -> VarDictionary {
+        answer(self.idle().and_then(|client| {
+            let names = client.would_remove(&named(&bundle))?;
+            let bundles = names.iter().filter_map(|name| client.manifest()?.bundle(name.as_str()));
+            Ok(vdict! { "assets" => &texts(bundles.flat_map(|bundle| listing(bundle).1)) })
+        }))
+    }
+
+    /// Answers with the `packs` and `assets` that are left.
+    #[func]
+    fn remove(&mut self, bundle: GString) -> VarDictionary {
+        let removed = self.idle().and_then(|client| client.remove(&named(&bundle)));
+        answer(removed.and_then(|_| self.content()))
+    }
+
     #[func]
     fn start_download(&mut self, device: GString) {
         let device = Some(device.to_string()).filter(|id| !id.is_empty());
@@ -63,7 +95,7 @@ impl BundlefarmClient {
     }
 
     /// Answers with `done` and `total`, and with `running` until the job ends. A download ends with
-    /// `bytes`, `notes`, `is_new`, and the assets that are `outdated` or `incoming`; a fetch with
+    /// `bytes`, `notes`, `is_new`, `denied`, and the assets that are `outdated` or `incoming`; a fetch with
     /// `packs` and `assets`; a fetch ahead with `found` and `bytes`.
     #[func]
     fn poll(&mut self) -> VarDictionary {
@@ -115,7 +147,12 @@ impl BundlefarmClient {
         let coming: Vec<_> = downloaded.manifest.bundles.iter().map(listing).collect();
         let ids = |bundles: &[(String, _)]| bundles.iter().map(|it| it.0.clone()).collect();
         let (here, there): (HashSet<String>, HashSet<String>) = (ids(&self.listed), ids(&coming));
-        let old = self.listed.iter().filter(|(id, _)| !there.contains(id));
+        // A switch of variants changes what the game loads, though the release stays.
+        let is_switch = self.client.as_ref().is_some_and(|it| it.variants() != downloaded.variants);
+        let variants =
+            downloaded.manifest.bundles.iter().filter(|it| is_switch && it.variant.is_some());
+        let switched: HashSet<_> = variants.map(|bundle| listing(bundle).0).collect();
+        let old = self.listed.iter().filter(|(id, _)| !there.contains(id) || switched.contains(id));
         // The app may hold such a file outside any bundle.
         let new = coming.iter().filter(|(id, _)| !here.contains(id));
         let running = self.client.as_ref().and_then(Client::manifest).filter(|_| self.has_bundles);
@@ -123,11 +160,21 @@ impl BundlefarmClient {
         vdict! {
             "bytes" => downloaded.downloaded_bytes as i64,
             "notes" => notes(&downloaded.release),
-            "is_new" => content != Some(downloaded.release.content),
+            "is_new" => is_switch || content != Some(downloaded.release.content),
+            "denied" => &texts(downloaded.denied.iter().map(ToString::to_string)),
             "outdated" => &texts(old.flat_map(|(_, assets)| assets.clone())),
             "incoming" => &texts(new.flat_map(|(_, assets)| assets.clone())),
         }
     }
+}
+
+fn named(bundle: &GString) -> Selection {
+    Selection { bundles: vec![bundle.to_string()], ..Selection::NOTHING }
+}
+
+fn parsed<T: FromStr<Err: ToString>>(texts: &PackedStringArray) -> Result<Vec<T>, Error> {
+    let wrong = |problem: T::Err| Error::Config(problem.to_string());
+    texts.as_slice().iter().map(|text| text.to_string().parse().map_err(wrong)).collect()
 }
 
 fn notes(release: &Release) -> String {

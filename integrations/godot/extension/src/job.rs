@@ -31,6 +31,7 @@ fn reason(error: &Error) -> &'static str {
     match error {
         Error::Cancelled => "CANCELLED",
         Error::Unreachable { .. } | Error::Undelivered { .. } => "OFFLINE",
+        Error::Denied { .. } => "DENIED",
         _ if error.needs_newer_app() => "APP_TOO_OLD",
         _ if error.is_disk_full() => "DISK_FULL",
         _ => "FAILED",

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Address, AssetPath, BundleName, ChunkId, Delivery, Digest, Md5, is_default, word_enum,
+    Address, AssetPath, BundleName, ChunkId, Delivery, Digest, Md5, Offer, is_default, word_enum,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +56,8 @@ pub struct ManifestBundle {
     pub assets: Vec<AssetPath>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub addresses: Vec<Address>,
+    #[serde(flatten)]
+    pub offer: Offer,
     /// Its files besides `file`, such as a pak's `.utoc` and `.ucas`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub parts: Vec<ManifestFile>,

@@ -88,8 +88,10 @@ pub struct PlannedBundle {
     pub level: u32,
     pub chunk: ChunkId,
     pub delivery: Delivery,
-    /// Direct ones, sorted.
+    /// Those that its assets refer to directly, sorted.
     pub dependencies: Vec<BundleIndex>,
+    /// The bundles of its group's `parent` that are not among those, sorted. They reach no key.
+    pub parents: Vec<BundleIndex>,
     /// Sorted.
     pub assets: Vec<AssetIndex>,
     /// Sorted by asset.
@@ -109,11 +111,19 @@ impl PlannedBundle {
             chunk: ChunkId::INSTALL,
             delivery: Delivery::Install,
             dependencies: Vec::new(),
+            parents: Vec::new(),
             assets: Vec::new(),
             addresses: Vec::new(),
             origin,
             reasons: Vec::new(),
         }
+    }
+
+    /// The direct dependencies that a manifest lists, sorted.
+    pub fn needs(&self) -> Vec<BundleIndex> {
+        let mut needs = [&self.dependencies[..], &self.parents].concat();
+        needs.sort_unstable();
+        needs
     }
 
     /// Its name before any move or split.
@@ -133,6 +143,8 @@ pub struct Origin {
     /// The rule in words, such as `group "heroes"`. `None` for a shared bundle.
     pub rule: Option<Arc<str>>,
     pub group: Option<GroupName>,
+    /// A shared bundle has what all its users agree on.
+    pub offer: crate::Offer,
     /// What makes it, if no built-in format does.
     pub builder: Option<crate::BuilderName>,
     /// The bundle that this one came out of, by its size or by a move.

@@ -69,6 +69,7 @@ impl Config {
             return Err(ConfigFault::at(&[&"move", &position, &"from"], problem));
         }
         self.check_builders()?;
+        self.check_offers()?;
         self.check_own_engine()?;
         self.check_catalog()?;
         self.release.check()?;

@@ -1,19 +1,26 @@
 //! `[[group]]`: a studio's own rule for a set of bundles.
 
+mod check;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::values::{check_text, checked_string};
-use crate::{ChunkId, Compression, Delivery, Format, Glob, Platform, Size, is_default, word_enum};
+use crate::{
+    ChunkId, Compression, Delivery, Folder, Format, Glob, Guard, Platform, Size, Variant, composed,
+    is_default, word_enum,
+};
 
 checked_string!(GroupName, "group name", |text| check_text(text, 255));
+checked_string!(Label, "label", |text| check_text(text, 255));
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Group {
     /// Required and unique. It starts the names of the group's bundles.
+    #[serde(deserialize_with = "composed_name")]
     pub name: GroupName,
     /// [Patterns](#patterns) of the assets that the group claims. A group needs this, `list` or
     /// both.
@@ -30,7 +37,7 @@ pub struct Group {
     #[serde(default, skip_serializing_if = "is_default")]
     pub pack: Pack,
     /// Of several groups that match an asset, the highest claims it; 0 by default. A tie is an
-    /// error.
+    /// error, except between variants on one axis.
     #[serde(default, skip_serializing_if = "is_default")]
     pub priority: i64,
     /// `install` (the default), `background` or `on-demand`.
@@ -39,9 +46,27 @@ pub struct Group {
     /// A number, 0 by default, or `"auto"` for an [id per bundle](planning.md#chunks-and-the-lock).
     #[serde(default, skip_serializing_if = "is_default")]
     pub chunk: ChunkRule,
-    /// A group. What it or its ancestors hold is not repeated in this one.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// A group, whose bundles become dependencies of this one's. What it or its ancestors hold is
+    /// not repeated in this one.
+    #[serde(default, deserialize_with = "composed_parent", skip_serializing_if = "is_default")]
     pub parent: Option<GroupName>,
+    /// [Labels](optional-content.md#labels-and-patterns) for the assets that the group claims.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub labels: Vec<Label>,
+    /// A folder that holds all that the group claims. Each asset's address is its path inside it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub address_root: Option<Folder>,
+    /// `AXIS=VALUE`, such as `language=fr`. A player has one
+    /// [variant](optional-content.md#offer-variants) on each axis.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub variant: Option<Variant>,
+    /// With `true`, this variant stands in for what the chosen one lacks. Each axis needs one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fallback: bool,
+    /// A name in lower case. The group's files are published under `guarded/<name>/`, for a CDN to
+    /// [guard](optional-content.md#sell-content). It needs `delivery = "on-demand"`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guard: Option<Guard>,
     /// The name of a builder that makes the bundles instead of a format.
     #[serde(default, skip_serializing_if = "is_default")]
     pub builder: Option<crate::BuilderName>,
@@ -55,6 +80,15 @@ pub struct Group {
     /// Other values for a [platform](#platforms).
     #[serde(default, skip_serializing_if = "is_default")]
     pub platform: BTreeMap<Platform, GroupOverride>,
+}
+
+/// Two names that look the same must not name two bundles.
+fn composed_name<'de, D: Deserializer<'de>>(input: D) -> Result<GroupName, D::Error> {
+    GroupName::new(&composed(&String::deserialize(input)?)).map_err(de::Error::custom)
+}
+
+fn composed_parent<'de, D: Deserializer<'de>>(input: D) -> Result<Option<GroupName>, D::Error> {
+    composed_name(input).map(Some)
 }
 
 /// `[group.platform.NAME]`: each key given replaces the group's own.

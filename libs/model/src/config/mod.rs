@@ -101,7 +101,7 @@ pub struct Config {
     #[serde(rename = "scanner", skip_serializing_if = "is_default")]
     pub scanners: Vec<ReferenceScanner>,
     #[serde(rename = "cook", skip_serializing_if = "is_default")]
-    pub cooks: Vec<CookRule>,
+    pub cooks: Vec<Cook>,
     #[serde(rename = "builder", skip_serializing_if = "is_default")]
     pub builders: BTreeMap<crate::BuilderName, crate::Builder>,
     #[serde(skip_serializing_if = "is_default")]

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConfigError, MAX_PATH_BYTES};
+use crate::{ConfigError, MAX_PATH_BYTES, composed};
 
 /// A pattern in which `*` stops at `/` and `**` does not. A backslash is a folder separator.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -92,11 +92,17 @@ crate::checked_string!(
 );
 
 impl NamePattern {
-    /// A name stands for itself even if it holds brackets.
-    pub fn matcher(&self) -> impl Fn(&str) -> bool {
-        let glob = globset::GlobBuilder::new(self.as_str()).literal_separator(true).build();
-        let glob = glob.ok().map(|glob| glob.compile_matcher());
-        move |name| name == self.as_str() || glob.as_ref().is_some_and(|it| it.is_match(name))
+    /// A name stands for itself even if it holds brackets, and however its accents are encoded.
+    pub fn matcher(&self) -> impl Fn(&str) -> bool + use<> {
+        let pattern = composed(self.as_str()).into_owned();
+        let glob = pattern
+            .contains(['*', '?', '[', '{', '\\'])
+            .then(|| globset::GlobBuilder::new(&pattern).literal_separator(true).build());
+        let glob = glob.and_then(Result::ok).map(|glob| glob.compile_matcher());
+        move |name| {
+            let name = composed(name);
+            name == pattern || glob.as_ref().is_some_and(|it| it.is_match(&*name))
+        }
     }
 }
 

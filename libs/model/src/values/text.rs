@@ -1,7 +1,15 @@
 //! Reading text as people save it, and shortening lists for them.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::ops::{Index, RangeFrom};
+
+use unicode_normalization::UnicodeNormalization;
+
+/// In Unicode's form NFC. An accent looks the same either way, and keyboards differ in which they type.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
+}
 
 /// Text or bytes without the UTF-8 byte-order mark that Windows tools put first.
 pub fn without_bom<T>(text: &T) -> &T::Output

@@ -61,6 +61,7 @@ pub(crate) fn whole_project(graph: &Graph, builder: &BuilderName) -> Result<Plan
         chunk: ChunkId::INSTALL,
         delivery: Delivery::Install,
         dependencies: Vec::new(),
+        parents: Vec::new(),
         addresses: Vec::new(),
         reasons: vec![Reason::Explicit; assets.len()],
         assets,

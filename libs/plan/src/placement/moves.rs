@@ -3,7 +3,7 @@
 //! A move changes where assets lie and nothing else: not what ships, in which chunk or when. An
 //! asset stays where it is if moving it would make a cycle of bundles or load more for anyone.
 
-use bundlefarm_model::{AssetIndex, BundleName, Config, Graph, Move, Origin, Reason};
+use bundlefarm_model::{AssetIndex, BundleName, Config, Graph, Move, Origin, Reason, composed};
 use foldhash::HashMap;
 
 use crate::PlanError;
@@ -68,8 +68,8 @@ fn stops(
     drafts: &[Draft],
     notes: &mut Vec<String>,
 ) -> Result<Vec<Stop>, PlanError> {
-    let placed: HashMap<&BundleName, u32> =
-        drafts.iter().map(|draft| &draft.name).zip(0..).collect();
+    let placed: HashMap<_, u32> =
+        drafts.iter().map(|draft| composed(draft.name.as_str())).zip(0..).collect();
     let units = config
         .units
         .iter()
@@ -84,16 +84,20 @@ fn stops(
             *chunk,
             *delivery,
             output,
+            &origin.offer,
             units.iter().position(|unit| !unit.matches(name.as_str()).is_empty()),
         )
     };
     let (mut stops, mut by_holders, mut by_name) =
-        (Vec::<Stop>::new(), HashMap::default(), HashMap::default());
+        (Vec::<Stop>::new(), HashMap::default(), HashMap::<String, u32>::default());
     let mut idle = Vec::new();
     for (position, Move { name, from, .. }) in config.moves.iter().enumerate() {
-        let earlier = by_name.get(&from[0]).copied().filter(|_| from.len() == 1);
-        let found: Result<Vec<u32>, _> =
-            from.iter().map(|name| placed.get(name).copied().ok_or(name)).collect();
+        let earlier =
+            by_name.get(&*composed(from[0].as_str())).copied().filter(|_| from.len() == 1);
+        let found: Result<Vec<u32>, _> = from
+            .iter()
+            .map(|name| placed.get(&composed(name.as_str())).copied().ok_or(name))
+            .collect();
         let source = match (earlier, found) {
             (Some(stop), _) => stop,
             (None, Err(missing)) => {
@@ -105,7 +109,7 @@ fn stops(
             (None, Ok(holders))
                 if holders.windows(2).any(|pair| terms(pair[0]) != terms(pair[1])) =>
             {
-                idle.push(format!("move {name:?} takes nothing, as its bundles differ in chunk, delivery, unit or format"));
+                idle.push(format!("move {name:?} takes nothing, as its bundles differ in chunk, delivery, unit, guard, variant or format"));
                 continue;
             }
             (None, Ok(mut holders)) => {
@@ -119,7 +123,8 @@ fn stops(
         };
         let holders = stops[source as usize].holders.clone();
         let target = Move::bundle_name(&drafts[holders[0] as usize].name, name)?;
-        let stop = *by_name.entry(target.clone()).or_insert(stops.len() as u32);
+        let stop =
+            *by_name.entry(composed(target.as_str()).into_owned()).or_insert(stops.len() as u32);
         match stops.get(stop as usize) {
             Some(known) if known.holders != holders => return Err(PlanError::SameName(target)),
             Some(_) => {}

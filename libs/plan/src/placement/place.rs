@@ -3,11 +3,13 @@
 use bundlefarm_model::{
     AssetIndex, BundleName, ChunkId, Config, Delivery, Graph, Origin, Reason, Sharing,
 };
+use foldhash::HashMap;
 
 use crate::PlanError;
 use crate::graphs::digraph::{Digraph, Marks};
 use crate::placement::claims::Claims;
 use crate::placement::draft::{self, Draft, Need, size_of};
+use crate::placement::offers::Audiences;
 use crate::placement::users::user_sets;
 
 /// A draft for each claim, in the claims' order, then the shared ones.
@@ -38,7 +40,8 @@ pub(crate) fn place(
     Ok(drafts)
 }
 
-/// Gives each pulled-in asset one home, unless its shared bundle would be too small.
+/// Gives each pulled-in asset one home, unless its shared bundle would be too small, or would
+/// need two guards.
 fn extract(
     graph: &Graph,
     pulls: &Digraph,
@@ -48,6 +51,7 @@ fn extract(
 ) -> Result<(), PlanError> {
     let mut claimed = vec![false; pulls.len()];
     drafts.iter().flat_map(Draft::assets).for_each(|asset| claimed[asset as usize] = true);
+    let audiences = Audiences::new(pulls, claims, &claimed);
     for set in user_sets(pulls, claims, &claimed) {
         let assets = || set.assets.iter().copied();
         if let Some(user) = set.only_user {
@@ -55,11 +59,12 @@ fn extract(
         } else if config
             .min_shared_size
             .is_none_or(|min| size_of(graph, &Origin::default(), assets()) >= min)
+            && let Some(offer) = audiences.offer(&set.assets)
         {
             let first = &graph[AssetIndex(set.assets[0])].path;
             drafts.push(Draft {
                 name: BundleName::new(&format!("shared/{first}"))?,
-                origin: Origin::default(),
+                origin: Origin { offer, ..Origin::default() },
                 delivery: Delivery::OnDemand,
                 chunk: ChunkId::INSTALL,
                 max_size: config.max_size,
@@ -75,8 +80,14 @@ fn extract(
 /// any other is copied in.
 fn complete(pulls: &Digraph, claims: &Claims, drafts: &mut [Draft]) {
     let mut homes = Marks::new(pulls.len());
-    for (index, draft) in (0..).zip(&*drafts) {
+    let mut in_variants = HashMap::default();
+    // Of several variants that hold an asset, a bundle needs its own, else the fallback.
+    let fallbacks = (0..).zip(&*drafts).filter(|(_, draft)| draft.origin.offer.fallback);
+    for (index, draft) in fallbacks.chain((0..).zip(&*drafts)) {
         draft.assets().for_each(|asset| _ = homes.insert(asset, index));
+        if let Some(variant) = &draft.origin.offer.variant {
+            in_variants.extend(draft.assets().map(|asset| ((variant.clone(), asset), index)));
+        }
     }
     let (mut inherited, mut seen) = (Marks::new(pulls.len()), Marks::new(pulls.len()));
     let families = claims.families();
@@ -95,7 +106,9 @@ fn complete(pulls: &Digraph, claims: &Claims, drafts: &mut [Draft]) {
             while let Some(&(user, _)) = draft.contents.get(next) {
                 next += 1;
                 for &asset in pulls.successors(user).iter().filter(|&&asset| seen.mark(asset)) {
-                    match inherited.get(asset).or(homes.get(asset)) {
+                    let variant = draft.origin.offer.variant.clone();
+                    let own = variant.and_then(|it| in_variants.get(&(it, asset)).copied());
+                    match inherited.get(asset).or(own).or(homes.get(asset)) {
                         Some(from) => draft.needs.push(Need { asset, from }),
                         None => draft.contents.push((asset, Reason::PulledIn)),
                     }

@@ -38,7 +38,7 @@ impl Diagram<'_> {
             self.node(f, &format!("b{}", index.0), &self.title(bundle))?;
         }
         for (index, bundle) in self.plan.iter() {
-            for other in &bundle.dependencies {
+            for other in bundle.needs() {
                 writeln!(f, "  b{} {} b{}", index.0, self.arrow(), other.0)?;
             }
         }

@@ -13,6 +13,7 @@ mod hashes;
 mod lint_errors;
 mod lints;
 mod moves;
+mod optional_content;
 mod pairing;
 mod project;
 mod properties;

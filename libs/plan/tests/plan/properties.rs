@@ -126,9 +126,20 @@ fn every_cycle_has_two_claimed_bundles_and_one_level() {
         // A split can leave a smaller cycle inside one that had two.
         let fewest = if project.rules.config.max_size.is_some() { 1 } else { 2 };
         let reach: Vec<_> = plan.iter().map(|(index, _)| below(plan, index)).collect();
+        let mut linked = plan.clone();
+        linked.bundles.iter_mut().for_each(|bundle| bundle.dependencies = bundle.needs());
+        let needs: Vec<_> = plan.iter().map(|(index, _)| below(&linked, index)).collect();
         for (index, bundle) in plan.iter() {
-            let (cycle, lower): (Vec<BundleIndex>, Vec<_>) =
-                reach[index.get()].iter().partition(|other| reach[other.get()].contains(&index));
+            let cycle: Vec<BundleIndex> = reach[index.get()]
+                .iter()
+                .copied()
+                .filter(|other| reach[other.get()].contains(&index))
+                .collect();
+            let lower: Vec<BundleIndex> = needs[index.get()]
+                .iter()
+                .copied()
+                .filter(|other| !needs[other.get()].contains(&index))
+                .collect();
             let claimed = cycle.iter().map(|&at| &plan[at]).filter(|one| one.origin.rule.is_some());
             let claimed: BTreeSet<_> = claimed.map(PlannedBundle::whole_name).collect();
             assert!(

@@ -48,10 +48,13 @@ fn chunk_files(manifest: &ReleaseManifest) -> Vec<(ChunkId, &ReleaseFile)> {
 }
 
 pub(super) fn check(layout: EngineLayout, manifest: &ReleaseManifest) -> Result<(), PublishError> {
+    let unfit = |problem: String| Err(PublishError::Unfit(layout, problem));
+    if let Some(bundle) = manifest.bundles.iter().find(|bundle| bundle.guard().is_some()) {
+        return unfit(format!("{} is guarded, and its copy would be open to all", bundle.name));
+    }
     if layout != EngineLayout::ChunkDownloader {
         return Ok(());
     }
-    let unfit = |problem: String| Err(PublishError::Unfit(layout, problem));
     for bundle in manifest.bundles.iter().filter(|bundle| bundle.chunk != ChunkId::INSTALL) {
         // The engine mounts a pak, and with it the IoStore container of the same name.
         let extensions =

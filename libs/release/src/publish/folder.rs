@@ -10,7 +10,7 @@ use fs_err as fs;
 
 use super::{Caching, Content, Entry, Revision, Site};
 use crate::durable::{create_folders, digest_of_file, if_present, sync_folder};
-use crate::layout::HASHED_FOLDERS;
+use crate::layout::{GUARDED, HASHED_FOLDERS};
 use crate::{parallel, scratch};
 
 const LOCK: &str = ".lock";
@@ -86,8 +86,12 @@ impl Site for FolderSite {
             return Ok(false);
         }
         // A killed publisher may have renamed files that this one found, and not synced them.
-        for folder in HASHED_FOLDERS {
-            if_present(sync_folder(&self.root.join(folder)))?;
+        let mut roots = vec![self.root.clone()];
+        for guard in if_present(fs::read_dir(self.root.join(GUARDED)))?.into_iter().flatten() {
+            roots.extend(Some(guard?.path()).filter(|path| path.is_dir()));
+        }
+        for folder in roots.iter().flat_map(|root| HASHED_FOLDERS.map(|name| root.join(name))) {
+            if_present(sync_folder(&folder))?;
         }
         self.write(key, bytes)?;
         Ok(true)

@@ -37,8 +37,9 @@ pub(super) fn keys_of(track: &Track, release: &Release, manifest: &ReleaseManife
 
 /// The files and patches that a manifest lists.
 pub(super) fn hashed_keys(manifest: &ReleaseManifest) -> impl Iterator<Item = String> {
-    let patches = manifest.payloads().flat_map(|payload| &payload.patches).map(layout::patch);
-    manifest.files().map(|file| layout::file(file.payload.blake3)).chain(patches)
+    let patches = (manifest.payloads())
+        .flat_map(|gives| gives.patches.iter().map(|patch| layout::patch_to(gives, patch)));
+    manifest.files().map(|file| layout::file_of(&file.payload)).chain(patches)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -51,7 +51,7 @@ impl Shipped {
     pub fn add(&self, site: &dyn Site) -> Result<bool, PublishError> {
         let manifest = self.release.read_kept_manifest(site)?;
         let hold = Hold::take(site, &keys_of(&self.track, &self.release, &manifest))?;
-        let files = manifest.files().map(|file| layout::file(file.payload.blake3));
+        let files = manifest.files().map(|file| layout::file_of(&file.payload));
         let needed = files.chain([layout::manifest(self.release.manifest.blake3)]).collect();
         if let Some(key) = hold.missing(needed)?.pop() {
             return Err(PublishError::Damaged(key));

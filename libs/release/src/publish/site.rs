@@ -12,6 +12,8 @@ use super::{Content, PublishError};
 pub enum Caching {
     /// The key will never have other content.
     Forever,
+    /// As `Forever`, but no cache may hand it to another player.
+    Private,
     Revalidate,
 }
 
@@ -20,6 +22,7 @@ impl Caching {
     pub fn header(self) -> &'static str {
         match self {
             Self::Forever => "public, max-age=31536000, immutable, no-transform",
+            Self::Private => "private, max-age=31536000, immutable, no-transform",
             Self::Revalidate => "no-cache, no-transform",
         }
     }

@@ -5,6 +5,7 @@ mod engine_layouts;
 mod gate;
 mod guards;
 mod hotfixes;
+mod optional_content;
 mod patches;
 mod prune;
 mod publishing;

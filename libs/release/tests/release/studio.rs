@@ -60,6 +60,8 @@ pub fn bundle_at(name: &str, path: &str, content: &[u8]) -> Bundle {
         dependencies: Vec::new(),
         assets: vec![format!("Assets/{name}").parse().unwrap()],
         addresses: Vec::new(),
+        variant: None,
+        fallback: false,
     };
     Bundle { listing, contents: Vec::new() }.and_file(path, content)
 }
@@ -67,7 +69,7 @@ pub fn bundle_at(name: &str, path: &str, content: &[u8]) -> Bundle {
 impl Bundle {
     pub fn and_file(mut self, path: &str, content: &[u8]) -> Self {
         let Content { blake3, size } = Content::of(content);
-        let payload = Payload { size, blake3, patches: Vec::new() };
+        let payload = Payload { size, blake3, patches: Vec::new(), guard: None };
         self.listing.files.push(ReleaseFile {
             path: path.parse().unwrap(),
             md5: Md5([0; 16]),
@@ -89,6 +91,24 @@ impl Bundle {
 
     pub fn on_demand(self) -> Self {
         self.delivered(Delivery::OnDemand)
+    }
+
+    pub fn guarded(mut self, guard: &str) -> Self {
+        self.listing.files.iter_mut().for_each(|file| file.payload.guard = guard.parse().ok());
+        self.on_demand()
+    }
+
+    /// In place of its asset, it holds these, each with its file name as its address.
+    pub fn variant(mut self, variant: &str, fallback: bool, assets: &[&str]) -> Self {
+        let listing = &mut self.listing;
+        (listing.variant, listing.fallback) = (variant.parse().ok(), fallback);
+        listing.assets = assets.iter().map(|path| path.parse().unwrap()).collect();
+        listing.addresses = Vec::from_iter(listing.assets.iter().map(|asset| Address {
+            asset: asset.clone(),
+            address: asset.file_name().to_owned(),
+            labels: Vec::new(),
+        }));
+        self
     }
 
     pub fn in_chunk(mut self, chunk: u32) -> Self {

@@ -89,6 +89,19 @@ static class Game
         }
     }
 
+    static void GiveBack(Client client)
+    {
+        var cloak = new Selection { Bundles = { "cl*" } };
+        Fails(Status.Required, () => client.Remove(new Selection { Bundles = { "core" } }));
+        Expect(client.Remove(cloak) == 2000 && !client.Has(cloak));
+        Fails(Status.Invalid, () => client.SetHeaders("no colon"));
+        client.SetHeaders("Authorization: ticket");
+        client.SetSigner(url => url);
+        client.Choose("language=fr");
+        Expect(client.UpdateAsync(cloak).Result.Installed == 2);
+        Expect(client.Variants.Length == 0 && client.Denied.Length == 0);
+    }
+
     /// <summary>IL2CPP calls back only into a static method with this attribute.</summary>
     static void CheckCallbacks()
     {
@@ -118,6 +131,7 @@ static class Game
         {
             Update(client);
             Load(client);
+            GiveBack(client);
             Expect(client.ExtentOf(client.Locate("caves")[0]).Length == 1000);
         }
         config.Folder = "other";

@@ -158,6 +158,40 @@ static void ship(BfConfig config) {
   EXPECT(open_streams == 0 && folder[0] == 0);
 }
 
+static int32_t sign(void *context, const char *url, uint8_t *into, int32_t room) {
+  ++*(int *)context;
+  return snprintf((char *)into, (size_t)room, "%s", url);
+}
+
+static void release_signer(void *context) { *(int *)context = -1; }
+
+static void give_back(BfClient *client) {
+  const char *names[] = {"cl*", "core"}, *lines[] = {"Authorization: ticket", "no colon"};
+  BfSelection cloak = {.bundles = {&names[0], 1}}, core = {.bundles = {&names[1], 1}};
+  BfStrings good = {&lines[0], 1}, bad = {&lines[1], 1}, list;
+  int signed_urls = 0;
+  BfSigner signer = {&signed_urls, sign, release_signer};
+  BfUpdated updated;
+  uint64_t freed;
+  EXPECT(bf_client_remove(client, &core, &freed) == BF_STATUS_REQUIRED);
+  OK(bf_client_remove(client, &cloak, &freed));
+  EXPECT(freed == 2000);
+  EXPECT(bf_client_set_headers(client, &bad) == BF_STATUS_INVALID);
+  OK(bf_client_set_headers(client, &good));
+  OK(bf_client_set_signer(client, &signer));
+  EXPECT(bf_client_choose(client, "fr") == BF_STATUS_INVALID);
+  OK(bf_client_choose(client, "language=fr"));
+  OK(bf_client_update(client, &cloak, false, NULL, &updated));
+  OK(bf_client_set_signer(client, NULL));
+  EXPECT(updated.installed == 2 && signed_urls == -1);
+  OK(bf_client_variants(client, &list));
+  EXPECT(list.count == 0);
+  bf_strings_free(&list);
+  OK(bf_client_denied(client, &list));
+  EXPECT(list.count == 0);
+  bf_strings_free(&list);
+}
+
 int main(int count, const char **arguments) {
   EXPECT(count == 4);
   BfClient *client;
@@ -178,6 +212,7 @@ int main(int count, const char **arguments) {
   OK(bf_client_open(&config, &client));
   update(client);
   load(client);
+  give_back(client);
   bf_client_free(client);
   ship(config);
   return 0;

@@ -35,8 +35,9 @@ impl Fetcher {
                 schedule = self.shared.wait(schedule, Duration::from_secs(3600));
                 continue;
             };
+            let is_asked = schedule.asked.contains(&index);
             drop(schedule);
-            let outcome = client.fetch(&manifest.bundles[index], &manifest.routes, self);
+            let outcome = client.fetch(&manifest.bundles[index], &manifest.routes, is_asked, self);
             let outcome = outcome.inspect_err(|error| self.observer.failed(error));
             // What a failed download did not get is no longer to come.
             let Bytes { done, total } = *lock(&self.share);

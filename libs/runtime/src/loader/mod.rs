@@ -19,6 +19,7 @@ use bundlefarm_release::parallel::lock;
 use fetcher::{Bytes, Fetcher};
 use schedule::{RequestId, Schedule};
 
+use crate::variants::Rank;
 use crate::{Client, Error, Observer, Selection};
 
 /// How much may stay loaded with no handle, in case it is wanted again.
@@ -52,6 +53,8 @@ pub struct Loader {
     manifest: Arc<ReleaseManifest>,
     /// The bundles that hold each address and asset path.
     holders: HashMap<String, Vec<usize>>,
+    /// For each bundle, those that stand for it in this player's variants.
+    stand_ins: Vec<Vec<usize>>,
     fetchers: Vec<JoinHandle<()>>,
 }
 
@@ -95,15 +98,17 @@ impl Loader {
         observer: Arc<dyn Observer + Send>,
     ) -> Result<Self, Error> {
         let manifest = client.manifest().ok_or(Error::NotInstalled)?.clone();
-        let schedule = Mutex::new(Schedule::new(manifest.clone(), pool));
+        let view = client.view(&manifest);
+        let holders = holders(&manifest, &view.ranks);
+        let stand_ins = (0..manifest.bundles.len()).map(|at| view.resolve([at])).collect();
+        let schedule = Mutex::new(Schedule::new(manifest.clone(), view.dependencies(), pool));
         let shared = Arc::new(Shared {
             schedule,
             changed: Condvar::new(),
             closing: false.into(),
             progress: Mutex::default(),
         });
-        let mut loader =
-            Self { holders: holders(&manifest), shared, manifest, fetchers: Vec::new() };
+        let mut loader = Self { holders, stand_ins, shared, manifest, fetchers: Vec::new() };
         // One more than may download ahead, so that a request never waits behind those.
         for number in 0..=client.config.parallel {
             let fetcher = Fetcher::new(loader.shared.clone(), observer.clone());
@@ -116,8 +121,8 @@ impl Loader {
         Ok(loader)
     }
 
-    /// Asks for an asset, by address or path. Of several bundles that hold it, one that is loaded
-    /// or asked for already is taken, else the smallest.
+    /// Asks for an asset, by address or path. Of several bundles that hold it, the player's variant
+    /// is taken, then one that is loaded or asked for already, else the smallest.
     pub fn request(&self, asset: &str) -> Result<Handle, Error> {
         let unknown = || Error::Unknown(format!("asset {asset:?}"));
         let holders = self.holders.get(asset).ok_or_else(unknown)?;
@@ -126,12 +131,12 @@ impl Loader {
     }
 
     pub fn request_bundles(&self, selection: &Selection) -> Result<Handle, Error> {
-        Ok(self.hold(selection.roots(&self.manifest)?))
+        Ok(self.hold(self.roots(selection)?))
     }
 
     /// Downloads bundles behind all requests, and loads none.
     pub fn prefetch(&self, selection: &Selection) -> Result<(), Error> {
-        let roots = selection.roots(&self.manifest)?;
+        let roots = self.roots(selection)?;
         self.shared.change(|schedule| schedule.prefetch(roots));
         Ok(())
     }
@@ -155,6 +160,11 @@ impl Loader {
     /// A limit of nothing empties the pool, as when memory runs low.
     pub fn set_pool_limit(&self, limit: PoolLimit) {
         self.shared.change(|schedule| schedule.limit = limit);
+    }
+
+    fn roots(&self, selection: &Selection) -> Result<Vec<usize>, Error> {
+        let roots = selection.roots(&self.manifest)?.into_iter();
+        Ok(roots.flat_map(|at| &self.stand_ins[at]).copied().collect())
     }
 
     fn hold(&self, roots: Vec<usize>) -> Handle {
@@ -190,7 +200,7 @@ impl Drop for Request {
     }
 }
 
-fn holders(manifest: &ReleaseManifest) -> HashMap<String, Vec<usize>> {
+fn holders(manifest: &ReleaseManifest, ranks: &[Rank]) -> HashMap<String, Vec<usize>> {
     let (mut by_path, mut by_address) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for (index, bundle) in manifest.bundles.iter().enumerate() {
         for asset in &bundle.assets {
@@ -203,5 +213,9 @@ fn holders(manifest: &ReleaseManifest) -> HashMap<String, Vec<usize>> {
         }
     }
     by_path.extend(by_address);
+    for holders in by_path.values_mut() {
+        let best = holders.iter().map(|&at| ranks[at]).max();
+        holders.retain(|&at| Some(ranks[at]) == best);
+    }
     by_path
 }

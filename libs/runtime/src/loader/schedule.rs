@@ -8,7 +8,7 @@ use bundlefarm_model::BundleName;
 use bundlefarm_release::ReleaseManifest;
 
 use super::{PoolLimit, Status, Step};
-use crate::selection::{dependencies, reached};
+use crate::selection::{inverse, reached};
 
 pub(super) type RequestId = u64;
 
@@ -26,6 +26,8 @@ enum Phase {
 
 pub(super) struct Schedule {
     pub limit: PoolLimit,
+    /// What the game has asked for itself.
+    pub asked: HashSet<usize>,
     manifest: Arc<ReleaseManifest>,
     dependencies: Vec<Vec<usize>>,
     dependants: Vec<Vec<usize>>,
@@ -46,14 +48,15 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(manifest: Arc<ReleaseManifest>, limit: PoolLimit) -> Self {
-        let (count, dependencies) = (manifest.bundles.len(), dependencies(&manifest));
-        let mut dependants = vec![Vec::new(); count];
-        for (bundle, needed) in dependencies.iter().enumerate() {
-            needed.iter().for_each(|&other| dependants[other].push(bundle));
-        }
+    pub fn new(
+        manifest: Arc<ReleaseManifest>,
+        dependencies: Vec<Vec<usize>>,
+        limit: PoolLimit,
+    ) -> Self {
+        let (count, dependants) = (manifest.bundles.len(), inverse(&dependencies));
         Self {
             limit,
+            asked: HashSet::new(),
             manifest,
             dependencies,
             dependants,
@@ -76,6 +79,7 @@ impl Schedule {
     }
 
     pub fn request(&mut self, roots: Vec<usize>) -> RequestId {
+        self.asked.extend(&roots);
         let order = reached(&self.dependencies, roots);
         for &bundle in &order {
             self.holds[bundle] += 1;
@@ -102,6 +106,7 @@ impl Schedule {
     }
 
     pub fn prefetch(&mut self, roots: Vec<usize>) {
+        self.asked.extend(&roots);
         for bundle in reached(&self.dependencies, roots) {
             if matches!(self.phases[bundle], Phase::Failed(_)) {
                 self.phases[bundle] = Phase::Unchecked;

@@ -5,6 +5,7 @@
 mod behind;
 mod launch;
 mod loader;
+mod optional_content;
 mod phones;
 mod refusals;
 #[path = "../../../release/tests/release/studio.rs"]

@@ -258,3 +258,33 @@ fn an_app_holds_what_it_needs_to_start_and_nothing_that_its_preset_leaves_out() 
         "{app:?}"
     );
 }
+
+#[test]
+#[ignore = "needs nginx, BUNDLEFARM_TEST_GODOT4 and BUNDLEFARM_TEST_ADD_ON"]
+fn the_example_gives_a_level_back_switches_a_variant_and_is_denied_a_level() {
+    let game = example();
+    let godot = &game.godot;
+    let voices = "[[group]]\nname = 'en'\ninclude = ['en']\naddress_root = 'en'\n\
+                  variant = 'language=en'\nfallback = true\n\
+                  [[group]]\nname = 'fr'\ninclude = ['fr']\naddress_root = 'fr'\n\
+                  variant = 'language=fr'\n[[group]]\nname = 'early'";
+    godot.edit("bundlefarm.toml", "[[group]]\nname = 'early'", voices);
+    godot.write("en/line.txt", "hello");
+    godot.write("fr/line.txt", "salut");
+    game.release("2", &[]);
+    game.shows(
+        "status en/line.txt fr/line.txt variant:language=fr update en/line.txt fr/line.txt",
+        "Content_2 hello gone language=fr UPDATED gone salut",
+    );
+    game.shows(
+        "status fetch:reef/reef.tscn remove:reef reef/reef.tscn",
+        "Content_2 true true gone",
+    );
+    assert!(!game.player("reef.pck").exists());
+
+    game.shows("status fetch:reef/reef.tscn", "Content_2 true");
+    godot.edit("bundlefarm.toml", "\"on-demand\"", "\"on-demand\"\nguard = 'reef'");
+    godot.edit("reef/reef.tscn", "name=\"Reef\"", "name=\"Atoll\"");
+    game.release("3", &[]);
+    game.shows("status denied reef/reef.tscn fetch:reef/reef.tscn", "Content_3 reef gone false");
+}

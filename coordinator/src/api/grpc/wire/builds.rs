@@ -64,6 +64,9 @@ impl From<Bundle> for v1::Bundle {
             chunk: bundle.chunk.0,
             content: bundle.content.map(Into::into),
             addresses: bundle.addresses.into_iter().map(Into::into).collect(),
+            guard: bundle.offer.guard.map(|guard| guard.to_string()),
+            variant: bundle.offer.variant.map(|variant| variant.to_string()),
+            fallback: bundle.offer.fallback,
             parts: bundle.parts.into_iter().map(Into::into).collect(),
             explanation: bundle.explanation.map(Into::into),
         }

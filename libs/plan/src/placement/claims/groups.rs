@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use bundlefarm_model::{Asset, BundleName, Glob, Graph, Group, Origin, Pack, RuleSource, Rules};
+use bundlefarm_model::{
+    Asset, BundleName, Glob, Graph, Group, Offer, Origin, Pack, RuleSource, Rules,
+};
 use foldhash::HashMap;
 
 use super::{Claim, Claims};
@@ -31,16 +33,22 @@ pub(super) fn claims(graph: &Graph, rules: &Rules, groups: &[Group]) -> Result<C
         let claimants = (matches.chunk_by(|&a, &b| patterns[a].group == patterns[b].group))
             .filter(|own| own.iter().all(|&pattern| !patterns[pattern].excludes))
             .map(|own| patterns[own[0]].group);
-        if let Some(group) = winner(groups, claimants.collect(), asset)? {
+        for group in winners(groups, claimants.collect(), asset)? {
             members[group].entry(name_suffix(groups[group].pack, asset)).or_default().push(index.0);
         }
     }
 
+    let fallbacks = Vec::from_iter(groups.iter().filter(|it| it.fallback).map(|it| &it.variant));
     let mut bundles = Vec::new();
     for (family, (group, members)) in groups.iter().zip(members).enumerate() {
         let origin = Origin {
             rule: Some(format!("group {:?}", group.name).into()),
             group: Some(group.name.clone()),
+            offer: Offer {
+                guard: group.guard.clone(),
+                variant: group.variant.clone(),
+                fallback: fallbacks.contains(&&group.variant),
+            },
             ..Origin::default()
         };
         for (suffix, members) in members {
@@ -82,23 +90,34 @@ fn patterns<'a>(rules: &'a Rules, groups: &'a [Group]) -> Result<Vec<Pattern<'a>
     Ok(patterns)
 }
 
-fn winner(
+/// Several only if they are variants on one axis.
+fn winners(
     groups: &[Group],
     mut claimants: Vec<usize>,
     asset: &Asset,
-) -> Result<Option<usize>, PlanError> {
+) -> Result<Vec<usize>, PlanError> {
     claimants.sort_by_key(|&group| (Reverse(groups[group].priority), &groups[group].name));
-    match claimants[..] {
-        [first, second, ..] if groups[first].priority == groups[second].priority => {
-            Err(PlanError::Tie {
+    let highest = claimants.first().map(|&group| groups[group].priority);
+    claimants.retain(|&group| Some(groups[group].priority) == highest);
+    for (position, second) in claimants.iter().map(|&group| &groups[group]).enumerate() {
+        let is_rival = |first: &Group| {
+            first
+                .variant
+                .as_ref()
+                .zip(second.variant.as_ref())
+                .is_some_and(|(a, b)| a.is_rival_of(b))
+        };
+        let mut earlier = claimants[..position].iter().map(|&group| &groups[group]);
+        if let Some(first) = earlier.find(|first| !is_rival(first)) {
+            return Err(PlanError::Tie {
                 asset: asset.path.clone(),
-                first: groups[first].name.clone(),
-                second: groups[second].name.clone(),
-                priority: groups[first].priority,
-            })
+                first: first.name.clone(),
+                second: second.name.clone(),
+                priority: first.priority,
+            });
         }
-        _ => Ok(claimants.first().copied()),
     }
+    Ok(claimants)
 }
 
 fn name_suffix(pack: Pack, asset: &Asset) -> &str {

@@ -68,19 +68,26 @@ impl Amount {
 type Pass = (&'static str, fn(&str) -> bool);
 
 /// What lists other objects goes before them, so that a kill leaves no release that only seems whole.
-const PASSES: [Pass; 7] = [
+const PASSES: [Pass; 8] = [
     ("manifests", |key| is_hashed(key, ".json")),
     (engine::CHUNKS, engine::is_chunk_listing),
     (engine::CHUNKS, |key| key.matches('/').count() == 3 && !is_draft(key)),
     (engine::NAMED, |key| key.matches('/').count() >= 3 && !is_draft(key)),
-    ("patches", |key| is_hashed(key, ".zst") || is_hashed(key, ".delta")),
+    ("patches", is_patch),
     ("files", |key| is_hashed(key, "")),
+    (layout::GUARDED, |key| {
+        layout::guard_of(key).is_some_and(|(_, key)| is_patch(key) || is_hashed(key, ""))
+    }),
     ("history", |key| is_hashed(key, ".json")),
 ];
 
 fn is_hashed(key: &str, ending: &str) -> bool {
     let name = key.split_once('/').and_then(|(_, name)| name.strip_suffix(ending));
     name.is_some_and(|name| name.parse::<Digest>().is_ok())
+}
+
+fn is_patch(key: &str) -> bool {
+    is_hashed(key, ".zst") || is_hashed(key, ".delta")
 }
 
 fn is_draft(key: &str) -> bool {

@@ -39,8 +39,12 @@ impl<'a> Listing<'a> {
         let listing = Self { graph, rules, settings, plan };
         let needed = listing.loadable().flat_map(|(_, it)| &it.dependencies).map(|&it| &plan[it]);
         let is_all_there_is = listing.loadable().next().is_none();
+        // The addresses that a group gives are not the loader's.
+        let addressed = crate::engines::EnginePlanner::addresses(settings, graph);
         let wanted = plan.bundles.iter().filter(|bundle| {
-            is_all_there_is || bundle.origin.group.is_none() || !bundle.addresses.is_empty()
+            is_all_there_is
+                || bundle.origin.group.is_none()
+                || bundle.assets.iter().any(|asset| addressed.contains_key(asset))
         });
         let wanted = wanted.filter(|it| is_all_there_is || it.origin.rule.is_some());
         match wanted.chain(needed).find(|bundle| !is_loadable(bundle)) {
