@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use bundlefarm_model::{
-    AssetPath, BuildId, BuildState, Cooked, Cooks, Digest, FileRole, SourceFile, and_more_aside,
-};
+use bundlefarm_model::{AssetPath, BuildId, Cooked, Cooks, Digest, FileRole, SourceFile};
 use bundlefarm_proto::{required, v1};
 use serde::Serialize;
 
@@ -14,7 +12,6 @@ use super::hash_step::early_options;
 use super::{Client, Submission};
 use crate::failure::{Exit, Failure, Result};
 use crate::progress::Progress;
-use crate::reports::build::BuildReport;
 
 /// The build that the cooks were.
 #[derive(Clone, Serialize)]
@@ -25,13 +22,14 @@ pub struct CookStep {
 }
 
 impl Client {
-    /// Gives the submission its cooked assets. `None` if it has none.
+    /// Gives the submission its cooked assets. `None` if it has none. `judge` may refuse them.
     pub async fn run_cooks(
         &mut self,
         submission: &mut Submission,
         options: &v1::BuildOptions,
         progress: &Progress,
         queued: &mut Option<BuildId>,
+        judge: fn(&v1::Build, &[v1::Bundle]) -> Result<()>,
     ) -> Result<Option<CookStep>> {
         if !bundlefarm_plan::has_cooks(&submission.scan.graph, &submission.rules)? {
             return Ok(None);
@@ -48,7 +46,7 @@ impl Client {
             }
         };
         let cooks = self.bundles(id, false).await?;
-        refuse_faults(&BuildReport::new(&build, &cooks)?)?;
+        judge(&build, &cooks)?;
         let result = |cook: &v1::Bundle| {
             let content = required(cook.content.as_ref(), "content")?;
             let digest = content.digest.as_slice().try_into()?;
@@ -91,25 +89,4 @@ impl Client {
             }
         }
     }
-}
-
-/// No flag allows an unstable cook, since the bundle that packed it would verify.
-fn refuse_faults(report: &BuildReport) -> Result<()> {
-    let (id, state) = (&report.build.id, report.build.state);
-    let mut failed = report.bundles.iter().filter_map(|it| Some((&it.name, it.error.as_ref()?)));
-    if let Some((asset, error)) = failed.next() {
-        let message = format!("cooking {asset}{} failed: {error}", and_more_aside(failed.count()));
-        return Err(Failure::new(Exit::Failed, message).hint(format!("see `bundlefarm logs {id}`")));
-    }
-    if state != BuildState::Succeeded {
-        return Err(Failure::new(Exit::Failed, format_args!("the cooks' build {id} is {state}")));
-    }
-    let unstable = report.instabilities();
-    let Some((asset, why)) = unstable.first() else { return Ok(()) };
-    let others = and_more_aside(unstable.len() - 1);
-    Err(Failure::new(
-        Exit::Unstable,
-        format_args!("the cook of {asset}{others} is unstable: {why}"),
-    )
-    .hint(format!("keep times and random numbers out of it; `bundlefarm status {id}` lists all")))
 }

@@ -15,6 +15,7 @@ use crate::progress::Progress;
 use crate::project::changelist::{Changelist, ChangelistArgs};
 use crate::project::{Platforms, Project, ProjectArgs};
 use crate::reports::build::BuildReport;
+use crate::reports::cooks::refuse_faults;
 use crate::server::stop_signal;
 
 /// Build a project's bundles, and verify them by building them again
@@ -209,7 +210,8 @@ impl Args {
         for (target, submission) in targets.iter_mut().zip(&mut *submissions) {
             let Target { options, queued, .. } = target;
             let hash_step = client.run_hash_steps(submission, options, progress, queued).await?;
-            let cook = client.run_cooks(submission, options, progress, queued).await?;
+            let cook =
+                client.run_cooks(submission, options, progress, queued, refuse_faults).await?;
             queue.push(Queued {
                 hash_step,
                 cook,

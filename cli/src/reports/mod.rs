@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod annotations;
 pub mod build;
+pub mod cooks;
 pub mod history;
 pub mod junit;
 pub mod lints;

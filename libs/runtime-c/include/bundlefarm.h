@@ -45,6 +45,8 @@ typedef enum BfStatus {
   // A file could not be read or written.
   BF_STATUS_IO = 11,
   BF_STATUS_INTERNAL = 12,
+  // The bundle is part of the install, or one that stays needs it.
+  BF_STATUS_REQUIRED = 13,
 } BfStatus;
 
 typedef enum BfStepKind {
@@ -121,6 +123,7 @@ typedef struct BfSelection {
   uint32_t up_to;
   const uint32_t *chunks;
   size_t chunk_count;
+  // These and `bundles` are names or patterns.
   struct BfStrings labels;
   struct BfStrings bundles;
 } BfSelection;
@@ -160,6 +163,17 @@ typedef struct BfAhead {
   struct BfRelease release;
   uint64_t downloaded_bytes;
 } BfAhead;
+
+// Signs URLs. `sign` is called before every HTTP request, from several threads, and must not call
+// this library.
+typedef struct BfSigner {
+  void *context;
+  // Write the URL to ask in place of `url`, and return its length. Less than 0 counts as a
+  // failure of the network.
+  int32_t (*sign)(void *context, const char *url, uint8_t *into, int32_t room);
+  // Called once, when `context` is no longer needed, even if setting the signer fails. May be NULL.
+  void (*release)(void *context);
+} BfSigner;
 
 typedef struct BfStep {
   enum BfStepKind kind;
@@ -241,7 +255,28 @@ enum BfStatus bf_client_locate(const struct BfClient *client,
                                const char *bundle,
                                struct BfStrings *out);
 
+// Gives bundles back, with the dependencies that nothing else needs. It uses no network.
+// `selection` may not be NULL.
+enum BfStatus bf_client_remove(const struct BfClient *client,
+                               const struct BfSelection *selection,
+                               uint64_t *freed_bytes);
+
+// The next update switches to `variant`, such as `language=fr`, and the install then remembers it.
+enum BfStatus bf_client_choose(const struct BfClient *client, const char *variant);
+
+// The install's variant on each axis of its release.
+enum BfStatus bf_client_variants(const struct BfClient *client, struct BfStrings *out);
+
+// The bundles that the last update had to leave out, since the site refused them to this player.
+enum BfStatus bf_client_denied(const struct BfClient *client, struct BfStrings *out);
+
 struct BfConfig bf_config_default(void);
+
+// Each is `Name: value`. They replace the earlier ones for every later request, a loader's too.
+enum BfStatus bf_client_set_headers(const struct BfClient *client, const struct BfStrings *headers);
+
+// For every later request, a loader's too. With NULL, URLs are asked as they are.
+enum BfStatus bf_client_set_signer(const struct BfClient *client, const struct BfSigner *signer);
 
 // Up to `pool_bundles` and `pool_bytes` stay loaded with no handle, for reuse. `observer` may be
 // NULL; its context must last until the loader is freed.

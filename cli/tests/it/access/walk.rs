@@ -198,7 +198,9 @@ fn every_route_needs_a_token_with_its_role_and_project() {
         let (status, body) = with(&stranger);
         let names_the_secret =
             ["{project}", "{id}", "{build}"].iter().any(|part| route.contains(part));
-        if names_the_secret || matches!(need, Need::Farm(_)) {
+        if route == "/not-yet-invented" {
+            assert_eq!(status, 404, "{rule}");
+        } else if names_the_secret || matches!(need, Need::Farm(_)) {
             assert_eq!(status, 403, "{rule}");
         }
         assert!(!body.contains("secret"), "{rule}: {body}");

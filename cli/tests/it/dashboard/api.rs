@@ -92,7 +92,8 @@ fn sizes_references_and_audits_agree_with_the_command_line() {
         served.api("/builds/1/assets?sort=users")["rows"],
         sandbox.line_json("audit game --sort users", 0)["assets"]
     );
-    assert_eq!(served.page("/builds/1/assets.csv"), sandbox.line("audit game --csv").stdout);
+    let csv = format!("\u{feff}{}", sandbox.line("audit game --csv").stdout);
+    assert_eq!(served.page("/builds/1/assets.csv"), csv);
     assert_eq!(
         each(&served.api("/builds/1/assets?q=ODD%5C+texture")["rows"], "name"),
         json!([HOSTILE])
@@ -146,7 +147,7 @@ fn every_view_fits_the_openapi_document_and_keeps_names_as_text() {
     assert!(shown.iter().all(|it| page.contains(it)) && !page.contains("<img/"), "{page}");
 
     let document = served.api("/openapi.json");
-    let query = format!("?name=odd&asset={}&chunk=7", encoded(HOSTILE));
+    let query = format!("?project=game&name=odd&asset={}&chunk=7", encoded(HOSTILE));
     let mut with_the_name = Vec::new();
     for (route, operations) in document["paths"].as_object().unwrap() {
         let Some(operation) = operations.get("get") else {

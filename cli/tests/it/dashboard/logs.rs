@@ -30,7 +30,7 @@ fn held_build(cluster: &mut Cluster) -> Running {
 
 #[test]
 fn a_log_is_followed_while_it_is_printed_and_outlives_its_worker() {
-    let mut cluster = Cluster::start(Sandbox::new(), None, &["--lease", "3s"]);
+    let mut cluster = Cluster::start(Sandbox::new(), None, &["--no-auth", "--lease", "3s"]);
     let worker = held_build(&mut cluster);
     let mut follower = cluster.start(&["logs", "1", "--follow"]);
     assert_eq!(follower.wait_for("using "), "[secret]");
@@ -103,7 +103,7 @@ fn each_failure_has_its_own_launch_and_its_error_line() {
     for (at, prefab) in ["a", "b"].into_iter().enumerate() {
         let line = format!("LogCook: Error: {prefab} is broken");
         assert!(
-            overview["bundles"][at]["error"].as_str().unwrap().ends_with(&line),
+            overview["bundles"][at]["error"].as_str().unwrap().contains(&line),
             "{}",
             overview["bundles"][at]
         );

@@ -69,14 +69,15 @@ fn no_page_says_what_is_not_so() {
 
 #[test]
 fn a_hidden_soft_user_is_still_a_user() {
-    let served = Served::with_example();
-    let edges = served.sandbox.line("scan game --edges").exits(0).stdout;
-    let edges = Vec::from_iter(edges.lines().map(|line| Vec::from_iter(line.split('\t'))));
-    let only_soft = edges
-        .iter()
-        .find(|edge| edges.iter().all(|other| other[1] != edge[1] || other[2] == "soft"));
-    let page = served
-        .page(&format!("/builds/1/references?soft=hide&asset={}", encoded(only_soft.unwrap()[1])));
+    let served = Served::new();
+    served.sandbox.write("game/bundlefarm.toml", "sidecars = ['.refs']");
+    for (file, text) in
+        [("pit.map", "pit"), ("pit.map.refs", "soft: mine.map"), ("mine.map", "mine")]
+    {
+        served.sandbox.write(&format!("game/{file}"), text);
+    }
+    served.sandbox.line("build game").exits(0);
+    let page = served.page("/builds/1/references?soft=hide&asset=mine.map");
     assert!(page.contains(" hidden<") && !page.contains("Nothing refers to it"));
     assert!(served.page("/builds/1/assets.csv").starts_with("\u{feff}name,"));
 }

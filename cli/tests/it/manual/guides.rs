@@ -112,3 +112,24 @@ fn a_release_is_rolled_out_and_taken_back() {
 fn a_cluster_is_started_and_builds() {
     follow(&checkout(), "run-a-cluster.md", &["# The sandbox has a database."]);
 }
+
+#[test]
+#[ignore = "needs python3 and ImageMagick"]
+fn an_own_engines_pictures_are_cooked_once_each() {
+    let sandbox = Sandbox::with_database();
+    copy_folder(&repository().join("examples/quarry"), &sandbox.path("examples/quarry"));
+    follow(&sandbox, "own-engine.md", &[]);
+    let built = manifest(&sandbox.path("out"));
+    let file = bundle(&built, "levels/levels/pit.level")["file"].as_str().unwrap();
+    let level = unzip(&sandbox.path("out").join(file));
+    let paths = [
+        "art/crate.png",
+        "art/moss.png",
+        "levels/pit.level",
+        "models/crate.bin",
+        "models/crate.gltf",
+    ];
+    assert_eq!(Vec::from_iter(level.keys()), paths);
+    // The last byte of a PNG's width.
+    assert_eq!((level["art/crate.png"][19], level["art/moss.png"][19]), (32, 16));
+}
