@@ -22,7 +22,7 @@ pub struct Args {
     scope: BuildScope,
     #[command(flatten)]
     destination: DestinationArgs,
-    /// The resource version that players see [default: the start of the content's hash]
+    /// The version that players see [default: the start of the content's hash]
     #[arg(long)]
     version: Option<Version>,
     #[command(flatten)]

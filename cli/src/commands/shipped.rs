@@ -22,10 +22,10 @@ pub struct Args {
     platform: Option<Platform>,
     #[command(flatten)]
     line: LineArgs,
-    /// The release, by its sequence number [default: the live one]
+    /// The release, by its release number [default: the live one]
     #[arg(long, value_name = "NUMBER", requires = "channel", conflicts_with = "version")]
     release: Option<u64>,
-    /// The release, by its resource version
+    /// The release, by its version
     #[arg(long, requires = "channel")]
     version: Option<Version>,
     /// Take the mark away, once no store has that app

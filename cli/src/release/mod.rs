@@ -88,10 +88,10 @@ pub struct ReleaseChoice {
     /// The platform. May be repeated [default: the channel's only one]
     #[arg(long, value_delimiter = ',')]
     pub platform: Vec<Platform>,
-    /// The release, by its sequence number
+    /// The release, by its release number
     #[arg(long, value_name = "NUMBER", conflicts_with = "version")]
     release: Option<u64>,
-    /// The release, by its resource version
+    /// The release, by its version
     #[arg(long)]
     version: Option<Version>,
 }
