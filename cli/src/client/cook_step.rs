@@ -52,12 +52,12 @@ impl Client {
             let digest = content.digest.as_slice().try_into()?;
             Ok((cook.name.parse()?, Cooked { digest, size: content.size }))
         };
-        let results = cooks.iter().map(result).collect::<Result<BTreeMap<AssetPath, _>>>()?;
+        let results = cooks.iter().map(result).collect::<Result<BTreeMap<_, _>>>()?;
         submission.change_rules(|rules| rules.cooks = Cooks::Known(results))?;
         Ok(Some(CookStep { id: build.id, cooked: build.built, cached: build.cached }))
     }
 
-    /// Those of `digests` that are cooked files, each in `folder` under its digest.
+    /// Those of `digests` that are cooked files, with their paths in `folder`.
     pub(super) async fn fetch_cooked(
         &self,
         project: &str,
@@ -68,23 +68,20 @@ impl Client {
     ) -> Result<Vec<SourceFile>> {
         let Cooks::Known(cooks) = cooks else { return Ok(Vec::new()) };
         let by_digest: HashMap<_, _> = cooks.iter().map(|it| (it.1.digest, it)).collect();
-        let file = |&(path, &Cooked { digest, size }): &(&AssetPath, &Cooked)| SourceFile {
-            path: path.clone(),
-            role: FileRole::Payload,
-            digest,
-            size,
-            lfs_pointer: false,
-        };
-        let files = Vec::from_iter(digests.iter().filter_map(|it| by_digest.get(it)).map(file));
-        let wanted = |&SourceFile { digest, size, .. }: &SourceFile| Wanted {
+        let cooks = Vec::from_iter(digests.iter().filter_map(|digest| by_digest.get(digest)));
+        let wanted = Vec::from_iter(cooks.iter().map(|&&(_, &Cooked { digest, size })| Wanted {
             digest,
             size,
             file: folder.join(digest.to_string()),
+        }));
+        let file = |&Wanted { digest, size, .. }: &Wanted| {
+            let path = AssetPath::new(&digest.to_string())?;
+            Ok(SourceFile { path, role: FileRole::Payload, digest, size, lfs_pointer: false })
         };
-        match self.fetch_all(project, &Vec::from_iter(files.iter().map(wanted)), progress).await? {
-            None => Ok(files),
+        match self.fetch_all(project, &wanted, progress).await? {
+            None => wanted.iter().map(file).collect(),
             Some(lost) => {
-                let message = format_args!("the store has lost the cook of {}", files[lost].path);
+                let message = format_args!("the store has lost the cook of {}", cooks[lost].0);
                 Err(Failure::new(Exit::Unreachable, message).hint("build again"))
             }
         }

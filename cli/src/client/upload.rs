@@ -131,7 +131,7 @@ impl Reader {
         let (mut pieces, mut bytes) = (Vec::new(), 0);
         for file in files {
             let location = match self.fetched.as_deref().filter(|it| it.1.contains(&file.digest)) {
-                Some((folder, _)) => folder.path().join(file.digest.to_string()),
+                Some((folder, _)) => folder.path().join(file.path.as_str()),
                 None => self.scan.locate(&file.path),
             };
             let content = fs_err::File::open(location).map_err(|error| {

@@ -47,7 +47,9 @@ impl<'a> Operand<'a> {
                 Ok(if found.is_dir() { Self::Folder(path) } else { Self::File(path) })
             }
             (Err(_), Some(name)) => Ok(Self::Build(name)),
-            (Err(error), None) => Err(Failure::from(error).hint("to name a build, give its id or write branch:NAME")),
+            (Err(error), None) => {
+                Err(Failure::from(error).hint("to name a build, give its id or write branch:NAME"))
+            }
         }
     }
 }

@@ -68,9 +68,11 @@ impl FarmError {
             | Self::NoSuchWorker(_)
             | Self::NoSnapshot(_)
             | Self::NoSuchOutput(_) => Code::NotFound,
-            Self::Collected(_) | Self::UnknownSupport(_) | Self::Unsettled(_) | Self::Lint(_) => {
-                Code::FailedPrecondition
-            }
+            Self::Collected(_)
+            | Self::UnknownSupport(_)
+            | Self::UnverifiedCooks(_)
+            | Self::Unsettled(_)
+            | Self::Lint(_) => Code::FailedPrecondition,
             Self::OutputLost(_) => Code::DataLoss,
             Self::Superseded(_)
             | Self::NewerDatabase(_)

@@ -59,6 +59,8 @@ pub enum FarmError {
          be verified cold"
     )]
     UnknownSupport(BuildId),
+    #[error("build {0} cannot be verified by itself, since its cooks were not verified")]
+    UnverifiedCooks(BuildId),
 
     #[error("{0}")]
     Malformed(String),
@@ -178,7 +180,7 @@ impl Hint for FarmError {
             Self::NoSuchWebhook => "`bundlefarm webhook list` shows them",
             Self::UnencryptedWebhook => "use https://, or pass --allow-http",
             Self::QueueFull(_) => "cancel some or wait",
-            Self::UnknownSupport(_) => {
+            Self::UnknownSupport(_) | Self::UnverifiedCooks(_) => {
                 "build that revision again, which finds its bundles in the cache"
             }
             Self::LfsPointers { .. } => "run `git lfs pull`, or pass --allow-lfs-pointers",

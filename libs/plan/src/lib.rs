@@ -15,7 +15,6 @@ mod setup;
 pub use actions::builder_files::BuilderFiles;
 pub use actions::builder_work::{BuilderWork, EncodedPart, Reported};
 pub use actions::cook_work::ClaimedCook;
-pub use actions::cooks::has_cooks;
 pub use actions::output::actions;
 pub use engines::godot::app_changes;
 pub use engines::unity::catalog::catalog_outline;
@@ -24,7 +23,7 @@ pub use error::PlanError;
 pub use lint::{KnownFindings, LintErrors, lint, lint_errors};
 pub use placement::index::{Chain, bundle_size};
 pub use placement::matcher::fold;
-pub use planner::plan;
+pub use planner::{has_cooks, plan};
 pub use reports::audit::{
     AuditColumn, AuditRow, AuditSubject, HardReference, UnknownChunk, audit, keep_chunk,
     sort_audit, spreadsheet_text, write_audit_csv,

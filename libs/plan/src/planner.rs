@@ -25,11 +25,19 @@ pub fn plan(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {
     if rules.cooks == Cooks::Wanted {
         return cooks::plan_of(graph, &rules.config.for_platform(&rules.platform), &plan);
     }
-    plan.notes.extend(cooks::CookRules::new(&rules.config)?.notes(graph, &plan));
+    plan.notes.extend(cooks::CookRules::new(&rules.config)?.notes(graph, &plan)?);
     hashes::add_to(&mut plan, rules)?;
     parents::link(&rules.config, &mut plan);
     offers::check(&plan, rules.engine())?;
     Ok(plan)
+}
+
+/// Whether a build of these rules has anything to cook first.
+pub fn has_cooks(graph: &Graph, rules: &Rules) -> Result<bool, PlanError> {
+    if rules.config.cooks.is_empty() {
+        return Ok(false);
+    }
+    Ok(!cooks::CookRules::new(&rules.config)?.in_plan(graph, &plan(graph, rules)?)?.is_empty())
 }
 
 fn plan_bundles(graph: &Graph, rules: &Rules) -> Result<Plan, PlanError> {

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 
-use bundlefarm_model::{AssetPath, FileRole, Finding, LintCode};
+use bundlefarm_model::{AssetPath, EdgeKind, FileRole, Finding, LintCode};
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 
@@ -59,7 +59,7 @@ fn place(mut text: impl BufRead, sidecar: Option<&AssetPath>, unplaced: &mut Vec
     unplaced.extend(targets.into_iter().map(|(_, target)| target));
 }
 
-/// As YAML, JSON and Godot's files write one. A Godot section has none.
+/// As YAML, JSON and Godot's files write one. A Godot section has none, and nor has a `.refs` list.
 fn key_of(line: &[u8]) -> Option<String> {
     let line = line.trim_ascii_start();
     if line.starts_with(b"[") {
@@ -69,5 +69,5 @@ fn key_of(line: &[u8]) -> Option<String> {
     let key = str::from_utf8(&line[..memchr::memchr2(b':', b'=', line)?]).ok()?;
     let key = key.trim().trim_matches('"');
     let is_name = key.chars().all(|it| it.is_alphanumeric() || "_/".contains(it));
-    (is_name && !matches!(key, "soft" | "hard")).then(|| key.to_owned())
+    (is_name && key.parse::<EdgeKind>().is_err()).then(|| key.to_owned())
 }

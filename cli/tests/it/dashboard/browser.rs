@@ -38,7 +38,7 @@ fn tour(served: &Served, browser: &Browser) {
     browser.sees("#focus", HOSTILE);
     assert_eq!(browser.evaluate("document.querySelectorAll('main img, main script').length"), 0);
     browser.sees("#why .chain", "Frame.prefab");
-    browser.click("#users a");
+    browser.type_into("#users a", ENTER);
     browser.sees("#focus", "Frame.prefab");
     browser.sees("#dependencies a", HOSTILE);
 
@@ -83,7 +83,7 @@ const OUT_OF_VIEW: &str = "[...document.querySelectorAll('main :is(td, svg, text
 #[ignore = "needs chromedriver"]
 fn every_page_fits_a_phone() {
     let (served, browser) = (Served::with_example(), Browser::chromium());
-    served.sandbox.write("game/Assets/Odd/Frame.prefab", "%YAML 1.1\n");
+    served.sandbox.write("game/Assets/Scenes/Caves/Caves.unity", "%YAML 1.1\n");
     served.build();
     served.sandbox.line("report html 2").exits(0);
     browser.become_a_phone();

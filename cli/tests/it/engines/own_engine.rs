@@ -78,7 +78,7 @@ fn each_asset_is_cooked_once_for_what_it_reads() {
     let sandbox = cooking();
     sandbox.write("game/art/b/raw.txt", "raw");
     sandbox.write("game/art/b/raw.txt.meta", "settings");
-    let build = |more: &str| sandbox.line_json(&format!("build game --out out {more}"), 0);
+    let build = |more: &str| sandbox.line_json(format!("build game --out out {more}").trim(), 0);
     assert_eq!(build("")["cook"]["cooked"], 3);
     assert_eq!(
         entries(&sandbox, "art/art/a"),
@@ -117,7 +117,7 @@ fn no_bundle_is_reproducible_unless_its_cooks_are() {
     let unverified = sandbox.line_json("build game --verify off", 0);
     let again = format!("verify {}", id_of(&unverified));
     let refused = sandbox.line(&again);
-    assert!(refused.stderr.contains("no verified cook of art/a/one.tex"), "{}", refused.stderr);
+    assert!(refused.stderr.contains("its cooks were not verified"), "{}", refused.stderr);
     sandbox
         .line("build game --allow-unstable")
         .fails(3, &["the cook of art/a/two.tex is unstable"]);
@@ -204,4 +204,25 @@ fn findings_in_what_ships_come_first_and_name_their_field() {
     let findings = lint["findings"].as_array().unwrap();
     assert_eq!(Vec::from_iter(findings.iter().map(|it| &it["path"])), ["z.gltf", "a.gltf"]);
     assert_eq!(strings(&findings[0]["details"]), ["gone.png, in uri on line 3"]);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn one_source_is_cooked_for_each_variant() {
+    let sandbox = cooking();
+    let mut config = COOKING[COOKING.find("[builder").unwrap()..].to_owned();
+    for (name, size) in [("hd", 8), ("sd", 2)] {
+        let both = format!("include = ['art/b/*']\nvariant = 'quality={name}'");
+        config += &format!(
+            "[[group]]\nname = '{name}'\n{both}\nfallback = {}\n\
+             [[cook]]\n{both}\nbuilder = 'convert'\noptions.size = {size}\n",
+            name == "sd"
+        );
+    }
+    sandbox.write("game/bundlefarm.toml", &config);
+    sandbox.line("build game --out out").exits(0);
+    assert_eq!(entries(&sandbox, "hd"), [pair("art/b/three.tex", r#"B/THREE{"size": 8}"#)]);
+    assert_eq!(entries(&sandbox, "sd"), [pair("art/b/three.tex", r#"B/THREE{"size": 2}"#)]);
+    sandbox.write("game/bundlefarm.toml", config.replace("sd'\nbuilder", "ds'\nbuilder"));
+    sandbox.line("plan game").fails(2, &["no group has the variant quality=ds"]);
 }

@@ -120,7 +120,7 @@ fn an_own_engines_pictures_are_cooked_once_each() {
     copy_folder(&repository().join("examples/quarry"), &sandbox.path("examples/quarry"));
     follow(&sandbox, "own-engine.md", &[]);
     let built = manifest(&sandbox.path("out"));
-    let file = bundle(&built, "levels/levels/pit.level")["file"].as_str().unwrap();
+    let file = bundle(&built, "pit")["file"].as_str().unwrap();
     let level = unzip(&sandbox.path("out").join(file));
     let paths = [
         "art/crate.png",

@@ -15,6 +15,7 @@ mod network;
 mod old_client;
 mod optional_content;
 mod platforms;
+mod quarry;
 #[path = "../../../../libs/release/tests/release/studio.rs"]
 pub mod studio;
 mod week;

@@ -37,6 +37,13 @@ pub async fn verify(db: &mut Connection, build: BuildId, all: bool) -> Result<Ve
     Ok(actions.bind(build.0).bind(all).fetch_all(db).await?)
 }
 
+pub async fn packs_unverified_cooks(db: &mut Connection, build: BuildId) -> Result<bool> {
+    let found = sqlx::query(sql!(
+        "SELECT FROM builds WHERE id = $1 AND verify_mode = 'off' AND facts->>'packs_cooks' = 'true'"
+    ));
+    Ok(found.bind(build.0).fetch_optional(db).await?.is_some())
+}
+
 /// Its rules name support files, but the release that made it did not record which those were.
 pub async fn lacks_support(db: &mut Connection, build: BuildId) -> Result<bool> {
     let found = sqlx::query(sql!(

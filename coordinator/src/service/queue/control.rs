@@ -30,6 +30,9 @@ pub async fn verify(farm: &Farm, build: BuildId, all: bool) -> Result<usize> {
     if queries::lacks_support(&mut change.db, build).await? {
         return Err(FarmError::UnknownSupport(build));
     }
+    if queries::packs_unverified_cooks(&mut change.db, build).await? {
+        return Err(FarmError::UnverifiedCooks(build));
+    }
     let actions = queries::verify(&mut change.db, build, all).await?;
     let bundles = actions.len();
     change.actions.extend(actions);

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AssetPath, Digest};
+use crate::{BundleName, Digest};
 
 /// Where a submission stands with its cook rules.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cooks {
-    /// The submission is for the cooks themselves. Each is a bundle with its asset's path for a name.
+    /// The submission is for the cooks themselves. Each is a bundle, named for its asset.
     Wanted,
-    Known(BTreeMap<AssetPath, Cooked>),
+    Known(BTreeMap<BundleName, Cooked>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,10 +28,10 @@ impl Default for Cooks {
 }
 
 impl Cooks {
-    pub fn of(&self, asset: &AssetPath) -> Option<Cooked> {
+    pub fn of(&self, cook: &BundleName) -> Option<Cooked> {
         match self {
             Self::Wanted => None,
-            Self::Known(cooked) => cooked.get(asset).copied(),
+            Self::Known(cooked) => cooked.get(cook).copied(),
         }
     }
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BuilderName, Config, ConfigFault, Engine, Extension, Glob, Platform, is_default};
+use crate::{
+    AssetPath, BuilderName, BundleName, Config, ConfigFault, Engine, Extension, Glob, InvalidValue,
+    Platform, Variant, is_default,
+};
 
 /// `[[scanner]]`: a command that prints the references of one file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +30,9 @@ pub struct Cook {
     pub include: Vec<Glob>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub exclude: Vec<Glob>,
+    /// The rule holds only in the bundles of this [variant](optional-content.md#offer-variants).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub variant: Option<Variant>,
     /// The name of a `[builder.NAME]`.
     pub builder: BuilderName,
     /// A table that is keyed, and passed on with each asset.
@@ -93,6 +99,14 @@ impl Suffix {
 }
 
 impl Cook {
+    /// Of the bundle that stands for one asset's cook.
+    pub fn name_for(&self, asset: &AssetPath) -> Result<BundleName, InvalidValue> {
+        match &self.variant {
+            None => BundleName::new(asset.as_str()),
+            Some(variant) => BundleName::new(&format!("{asset} ({variant})")),
+        }
+    }
+
     pub(super) fn apply_override(&mut self, platform: &Platform) {
         if let Some(own) = platform.take_from(&mut self.platform) {
             self.options.extend(own.options);
@@ -120,9 +134,16 @@ impl Config {
             let problem = "a scanner needs `suffixes` and a `command`".to_owned();
             return Err(ConfigFault::at(&[&"scanner", &position], problem));
         }
-        for (position, Cook { builder: name, platform, .. }) in self.cooks.iter().enumerate() {
+        for (position, Cook { builder: name, platform, variant, .. }) in
+            self.cooks.iter().enumerate()
+        {
             super::check::check_platform_names(platform)
                 .map_err(|fault| fault.under(&[&"cook", &position]))?;
+            let is_unknown = |own| self.groups.iter().all(|it| it.variant.as_ref() != Some(own));
+            if let Some(variant) = variant.as_ref().filter(|&own| is_unknown(own)) {
+                let problem = format!("no group has the variant {variant}");
+                return Err(ConfigFault::at(&[&"cook", &position, &"variant"], problem));
+            }
             let problem = match (self.builders.get(name), self.whole_project_builder()) {
                 (None, _) => format!("there is no [builder.{name}]"),
                 (_, Some((whole, _))) => {

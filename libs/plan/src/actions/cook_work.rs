@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bundlefarm_model::{
-    Action, AssetIndex, AssetPath, BuildSpec, Cook, Cooked, Cooks, Digest, Graph, JobBundle, Part,
-    Plan, PlannedAction, PlannedBundle, Rules, WantedBundle,
+    Action, AssetIndex, AssetPath, BuildSpec, Cooked, Cooks, Digest, Graph, JobBundle, Part, Plan,
+    PlannedAction, PlannedBundle, Rules, WantedBundle,
 };
 
 use crate::PlanError;
 use crate::actions::builder_files::FileUse::{Keyed, Unkeyed};
 use crate::actions::builder_files::FileUses;
 use crate::actions::builder_work::BuilderWork;
-use crate::actions::cooks::{CookRules, cook_bundle};
+use crate::actions::cooks::{CookList, CookRules, cook_bundle};
 use crate::entries::{entry, in_order};
 use crate::graphs::digraph::Digraph;
 use crate::placement::pulls::pulls;
@@ -36,21 +36,19 @@ impl BuilderWork {
             (rules.config.for_platform(&rules.platform), rules.cooks == Cooks::Wanted);
         let cook_rules = CookRules::new(&config)?;
         let cooks = match are_wanted {
-            true => (plan.bundles.iter().flat_map(|bundle| &bundle.assets))
-                .filter_map(|&asset| Some((asset, cook_rules.of(&graph[asset])?)))
-                .collect(),
-            false => cook_rules.in_plan(graph, plan),
+            true => cook_rules.in_bundles(graph, plan.bundles.iter())?,
+            false => cook_rules.in_plan(graph, plan)?,
         };
         let pulls = pulls(graph);
         let referred = self.add_referred(graph, &pulls, &cooks)?;
         let mut specs = BTreeMap::new();
-        for name in BTreeSet::from_iter(cooks.values().map(|rule| &rule.builder)) {
+        for name in BTreeSet::from_iter(cooks.values().map(|(_, rule)| &rule.builder)) {
             let uses = FileUses::of(graph, &config.builders[name])?;
             let spec = self.common_spec(graph, rules, name, uses.files(&[Keyed]))?;
             specs.insert(name, BuildSpec { is_cook: true, ..spec });
             self.lay_out(graph, name, &uses, &[], &[Unkeyed])?;
         }
-        for (&asset, rule) in &cooks {
+        for &(asset, rule) in cooks.values() {
             let (path, PlannedBundle { name, file, .. }) =
                 (&graph[asset].path, cook_bundle(graph, asset, rule)?);
             let targets = pulls.successors(asset.0).iter().filter(|_| !rule.alone);
@@ -64,14 +62,14 @@ impl BuilderWork {
                 needs: needs.into_iter().collect(),
             })?;
             let bundles = Vec::from_iter(plan.find(name.as_str()).filter(|_| are_wanted));
+            let cooked = rules.cooks.of(&name);
             let wanted = WantedBundle { name, file, part, materials: None, hashes: None };
             let spec = BuildSpec { bundles: vec![wanted], ..specs[&rule.builder].clone() };
             let action = PlannedAction { action: Action::Build(Box::new(spec)), bundles };
             if are_wanted {
                 self.actions.push(action);
             } else {
-                let cooked =
-                    rules.cooks.of(path).ok_or_else(|| PlanError::NotCooked(path.clone()))?;
+                let cooked = cooked.ok_or_else(|| PlanError::NotCooked(path.clone()))?;
                 self.cooks.push(ClaimedCook { asset: path.clone(), action, cooked });
             }
         }
@@ -83,9 +81,9 @@ impl BuilderWork {
         &mut self,
         graph: &Graph,
         pulls: &Digraph,
-        cooks: &BTreeMap<AssetIndex, &Cook>,
+        cooks: &CookList<'_>,
     ) -> Result<Vec<Option<Digest>>, PlanError> {
-        let readers = cooks.iter().filter(|(_, rule)| !rule.alone);
+        let readers = cooks.values().filter(|(_, rule)| !rule.alone);
         let mut pending = Vec::from_iter(readers.flat_map(|(asset, _)| pulls.successors(asset.0)));
         let (mut is_read, mut parts) = (vec![false; pulls.len()], vec![None; pulls.len()]);
         while let Some(&asset) = pending.pop() {

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use bundlefarm_model::{
     Asset, AssetIndex, AssetPath, BundleName, BundleSpec, Config, Cook, Cooked, Entry, FileRole,
-    Graph, Origin, Plan, PlannedBundle, Reason, Suffix,
+    Graph, Offer, Origin, Plan, PlannedBundle, Reason, Suffix,
 };
 
 use crate::PlanError;
 use crate::entries::entry;
 use crate::placement::matcher::Matcher;
 use crate::placement::steps::Inputs;
+
+/// By the name of each cook.
+pub(crate) type CookList<'a> = BTreeMap<BundleName, (AssetIndex, &'a Cook)>;
 
 /// The cook rules of one platform's configuration.
 pub(crate) struct CookRules<'a>(Vec<(&'a Cook, Matcher, Matcher)>);
@@ -22,27 +25,38 @@ impl<'a> CookRules<'a> {
         config.cooks.iter().map(compile).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn of(&self, asset: &Asset) -> Option<&'a Cook> {
+    fn of(&self, asset: &Asset, bundle: &PlannedBundle) -> Option<&'a Cook> {
         let matches = |matcher: &Matcher| !matcher.matches(asset.path.as_str()).is_empty();
-        let found =
-            self.0.iter().find(|(_, include, exclude)| matches(include) && !matches(exclude));
-        found.map(|(rule, ..)| *rule)
+        let holds =
+            |rule: &Cook| rule.variant.is_none() || rule.variant == bundle.origin.offer.variant;
+        let mut rules = self.0.iter().filter(|(rule, ..)| holds(rule));
+        rules.find(|(_, include, exclude)| matches(include) && !matches(exclude)).map(|it| it.0)
     }
 
-    /// The assets that a built-in format packs. A builder's bundle gets its sources.
-    pub fn in_plan(&self, graph: &Graph, plan: &Plan) -> BTreeMap<AssetIndex, &'a Cook> {
-        let packed = plan.bundles.iter().filter(|it| it.origin.builder.is_none());
-        let assets = packed.flat_map(|bundle| &bundle.assets);
-        assets.filter_map(|&asset| Some((asset, self.of(&graph[asset])?))).collect()
+    /// The cooks of the assets that a built-in format packs. A builder's bundle gets its sources.
+    pub fn in_plan(&self, graph: &Graph, plan: &Plan) -> Result<CookList<'a>, PlanError> {
+        self.in_bundles(graph, plan.bundles.iter().filter(|it| it.origin.builder.is_none()))
+    }
+
+    pub fn in_bundles<'b>(
+        &self,
+        graph: &Graph,
+        bundles: impl Iterator<Item = &'b PlannedBundle>,
+    ) -> Result<CookList<'a>, PlanError> {
+        let assets = bundles.flat_map(|bundle| bundle.assets.iter().map(move |&it| (it, bundle)));
+        let cooks =
+            assets.filter_map(|(asset, bundle)| Some((asset, self.of(&graph[asset], bundle)?)));
+        cooks.map(|(asset, rule)| Ok((rule.name_for(&graph[asset].path)?, (asset, rule)))).collect()
     }
 
     /// A rule with a mistyped pattern would ship sources.
-    pub fn notes(&self, graph: &Graph, plan: &Plan) -> Vec<String> {
-        let used = if self.0.is_empty() { BTreeMap::new() } else { self.in_plan(graph, plan) };
+    pub fn notes(&self, graph: &Graph, plan: &Plan) -> Result<Vec<String>, PlanError> {
+        let used = if self.0.is_empty() { BTreeMap::new() } else { self.in_plan(graph, plan)? };
         let rules = (1..).zip(self.0.iter().map(|(rule, ..)| *rule));
-        let idle = rules.filter(|(_, rule)| !used.values().any(|it| std::ptr::eq(*it, *rule)));
-        idle.map(|(number, _)| format!("cook rule {number} matches no asset that is packed"))
-            .collect()
+        let idle = rules.filter(|(_, rule)| !used.values().any(|it| std::ptr::eq(it.1, *rule)));
+        Ok(idle
+            .map(|(number, _)| format!("cook rule {number} matches no asset that is packed"))
+            .collect())
     }
 
     /// Puts the cooked files in place of their sources, and adds the other assets' sidecars.
@@ -56,17 +70,18 @@ impl<'a> CookRules<'a> {
         for asset in bundle.assets.iter().map(|&asset| &graph[asset]) {
             let ships = |path: &AssetPath| !Suffix::lists_references(path.as_str());
             let sources = asset.files_of(FileRole::Source).map(entry);
-            let own: Vec<_> = match self.of(asset) {
+            let own: Vec<_> = match self.of(asset, bundle) {
                 None => {
                     let sidecars = asset.files_of(FileRole::Sidecar).filter(|it| ships(&it.path));
                     sources.chain(sidecars.map(entry)).collect()
                 }
                 Some(rule) => {
                     let path = renamed(asset.path.as_str(), &asset.path, rule)?;
+                    let result = rules.cooks.of(&rule.name_for(&asset.path)?);
                     // Until it is cooked, which is before any build, its source stands for it.
                     let cooked = |source: Entry| {
-                        let Cooked { digest, size } = (rules.cooks.of(&asset.path))
-                            .unwrap_or(Cooked { digest: source.digest, size: source.size });
+                        let Cooked { digest, size } =
+                            result.unwrap_or(Cooked { digest: source.digest, size: source.size });
                         Entry { path: path.clone(), digest, size, guid: None }
                     };
                     sources.map(cooked).collect()
@@ -101,11 +116,12 @@ pub(crate) fn cook_bundle(
     rule: &Cook,
 ) -> Result<PlannedBundle, PlanError> {
     let path = &graph[asset].path;
-    let name = BundleName::new(path.as_str())?;
+    let name = rule.name_for(path)?;
     let file = format!("{}.{}", name.file_stem(), path.extension());
     let origin = Origin {
         rule: Some("a cook rule".into()),
         builder: Some(rule.builder.clone()),
+        offer: Offer { variant: rule.variant.clone(), ..Offer::default() },
         ..Origin::default()
     };
     let empty =
@@ -115,15 +131,7 @@ pub(crate) fn cook_bundle(
 
 /// The plan of the cooks that `plan` needs.
 pub(crate) fn plan_of(graph: &Graph, config: &Config, plan: &Plan) -> Result<Plan, PlanError> {
-    let cooks = CookRules::new(config)?.in_plan(graph, plan).into_iter();
+    let cooks = CookRules::new(config)?.in_plan(graph, plan)?.into_values();
     let bundles = cooks.map(|(asset, rule)| cook_bundle(graph, asset, rule));
     Ok(Plan { bundles: bundles.collect::<Result<_, _>>()?, source: plan.source, ..Plan::default() })
-}
-
-/// Whether a build of these rules has anything to cook first.
-pub fn has_cooks(graph: &Graph, rules: &bundlefarm_model::Rules) -> Result<bool, PlanError> {
-    if rules.config.cooks.is_empty() {
-        return Ok(false);
-    }
-    Ok(!CookRules::new(&rules.config)?.in_plan(graph, &crate::plan(graph, rules)?).is_empty())
 }

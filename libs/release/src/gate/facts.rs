@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use bundlefarm_model::{
-    Finding, Format, Graph, LintCode, Lock, OwnSettings, Plan, PlannedBundle, RuleSource, Rules,
-    and_more_aside,
+    Cooks, Finding, Format, Graph, LintCode, Lock, OwnSettings, Plan, PlannedBundle, RuleSource,
+    Rules, and_more_aside,
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,9 @@ use super::{Check, Fault, Grouping};
 pub struct BuildFacts {
     pub grouping: Grouping,
     faults: BTreeMap<Check, String>,
+    /// Its bundles hold what the cooks of another build made.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    packs_cooks: bool,
 }
 
 impl BuildFacts {
@@ -41,7 +44,8 @@ impl BuildFacts {
             (Check::UnlockedChunks, unlocked_chunks(plan)),
         ];
         let faults = faults.into_iter().filter_map(|(check, detail)| Some((check, detail?)));
-        Self { grouping, faults: faults.collect() }
+        let packs_cooks = matches!(&rules.cooks, Cooks::Known(cooks) if !cooks.is_empty());
+        Self { grouping, faults: faults.collect(), packs_cooks }
     }
 
     /// `damage` has a sentence for each file that is not whole, and `missing` the files that the
@@ -52,13 +56,13 @@ impl BuildFacts {
         let detail =
             damaged.or(lacking).map(|it| it + &and_more_aside(damage.len() + missing.len() - 1));
         let faults = detail.map(|detail| (Check::Incomplete, detail)).into_iter().collect();
-        Self { grouping: Grouping::Found, faults }
+        Self { grouping: Grouping::Found, faults, packs_cooks: false }
     }
 
     /// For an earlier version's build that today's planner refuses.
     pub fn of_refused_plan(problem: impl std::fmt::Display) -> Self {
         let faults = [(Check::LintError, format!("the build has an error: {problem}"))].into();
-        Self { grouping: Grouping::Other(serde_json::json!("unknown")), faults }
+        Self { grouping: Grouping::Other(serde_json::json!("unknown")), faults, packs_cooks: false }
     }
 
     pub fn faults(&self) -> impl Iterator<Item = Fault> {

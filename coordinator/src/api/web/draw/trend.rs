@@ -10,10 +10,12 @@ const HEIGHT: f64 = 220.0;
 const LEFT: f64 = 78.0;
 const MARGIN: f64 = 22.0;
 
-/// The axis runs from the least size to the greatest, so that small steps show.
+/// The axis runs from the least size to the greatest, so that small steps show. It spans
+/// at least a hundredth, or a few bytes would look like a leap.
 pub(in crate::api::web) fn chart(points: &[v1::SizePoint]) -> Markup {
     let sizes = || points.iter().map(|point| point.size);
     let (least, most) = (sizes().min().unwrap_or(0), sizes().max().unwrap_or(0));
+    let least = least.min(most - most / 100);
     let y = |size: u64| {
         (HEIGHT
             - MARGIN
