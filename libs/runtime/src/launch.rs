@@ -143,11 +143,13 @@ impl Client {
     }
 
     /// The bundles that are on this device with their checked files, each after its dependencies,
-    /// and a chosen variant after its fallback.
+    /// except that variants which the player has not chosen come first.
     pub fn present(&self) -> Result<Vec<(&ReleaseBundle, Vec<PathBuf>)>, Error> {
         let Some(manifest) = &self.manifest else { return Ok(Vec::new()) };
         let view = self.view(manifest);
-        let order = selection::reached(&view.dependencies(), view.preferred_last());
+        let mut order = selection::reached(&view.dependencies(), 0..manifest.bundles.len());
+        // For an engine in which a later mount hides an earlier one.
+        order.sort_by_key(|&index| view.ranks[index]);
         let survey = self.survey(
             &manifest.routes,
             &files_of(manifest, &order),

@@ -139,16 +139,10 @@ impl<'m> View<'m> {
     /// The chosen one on each axis or, if the release lacks that, the fallback.
     pub fn variants(&self) -> Vec<Variant> {
         let mut by_axis = BTreeMap::new();
-        for at in self.preferred_last().into_iter().filter(|&at| self.ranks[at] > Rank::Other) {
-            by_axis.extend(self.manifest.bundles[at].variant.iter().map(|it| (it.axis(), it)));
+        for rank in [Rank::Fallback, Rank::Chosen] {
+            let ranked = self.manifest.bundles.iter().zip(&self.ranks).filter(|it| *it.1 == rank);
+            by_axis.extend(ranked.flat_map(|(it, _)| &it.variant).map(|it| (it.axis(), it)));
         }
         by_axis.into_values().cloned().collect()
-    }
-
-    /// All positions, in the order for an engine in which a later mount hides an earlier one.
-    pub fn preferred_last(&self) -> Vec<usize> {
-        let mut order = Vec::from_iter(0..self.ranks.len());
-        order.sort_by_key(|&at| self.ranks[at]);
-        order
     }
 }

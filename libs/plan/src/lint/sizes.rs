@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bundlefarm_model::{ChunkRule, FileRole, LintCode, Size};
+use bundlefarm_model::{BundleIndex, ChunkRule, FileRole, LintCode, Plan, Size, Variant};
 use foldhash::HashMap;
 
 use crate::linter::Linter;
@@ -31,11 +31,11 @@ fn sizes(linter: &Linter<'_>) -> Vec<Size> {
 }
 
 fn duplicates(linter: &mut Linter<'_>) {
-    let Linter { graph, layout, rules, .. } = *linter;
+    let Linter { graph, layout, plan, rules, .. } = *linter;
     // Copies below this are what the configuration asks for.
     let wanted = rules.config.for_platform(&rules.platform).min_shared_size.unwrap_or(Size(1));
     for (index, asset) in graph.iter() {
-        let copies = layout.holders(index).len() as u64;
+        let copies = copies_per_player(plan, layout.holders(index));
         if copies > 1 && Size(asset.size()) >= wanted {
             let wasted = Size(asset.size().saturating_mul(copies - 1));
             linter
@@ -49,6 +49,20 @@ fn duplicates(linter: &mut Linter<'_>) {
                 .bytes = wasted.0;
         }
     }
+}
+
+/// A player has only one variant on each axis.
+fn copies_per_player(plan: &Plan, holders: impl Iterator<Item = BundleIndex>) -> u64 {
+    let mut by_variant = BTreeMap::<_, u64>::new();
+    for holder in holders {
+        *by_variant.entry(plan[holder].origin.offer.variant.as_ref()).or_default() += 1;
+    }
+    let mut by_axis = BTreeMap::<_, u64>::new();
+    for (variant, copies) in by_variant {
+        let most = by_axis.entry(variant.map(Variant::axis)).or_default();
+        *most = copies.max(*most);
+    }
+    by_axis.values().sum()
 }
 
 fn identical_files(linter: &mut Linter<'_>) {

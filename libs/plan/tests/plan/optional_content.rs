@@ -46,6 +46,9 @@ fn variants_on_one_axis_share_sources_and_others_depend_on_the_fallback() {
         + &group("level", "level", "");
     let layout = Project::new("level>art/rock", &groups).layout();
     assert_eq!(layout, ["hd: art/rock", "level: level -> sd", "sd: art/rock"]);
+    let project = Project::new("art/rock", &groups);
+    let findings = bundlefarm_plan::lint(&project.graph(), &project.rules, &project.plan());
+    assert!(findings.unwrap().iter().all(|finding| finding.code != LintCode::DuplicateBytes));
     let other_axis = groups + &group("en", "art", "variant = 'language=en';fallback = true");
     assert!(Project::new("art/rock", &other_axis).error().contains("both claim art/rock"));
 }

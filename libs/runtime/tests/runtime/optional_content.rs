@@ -100,6 +100,8 @@ fn a_switch_replaces_a_variant_and_the_fallback_fills_its_gaps() {
     assert!(studio.client().has(&Selection::default()).unwrap());
     assert_eq!(switch(&studio, "language=fr"), "en fr");
     assert_eq!([load(studio.client(), "hello"), load(studio.client(), "bye")], ["fr", "en"]);
+    let mounts = |client: Client| client.present().unwrap().pop().unwrap().0.name.to_string();
+    assert_eq!(mounts(studio.client()), "fr");
     assert_eq!(switch(&studio, "language=fi"), "en");
     assert_eq!(studio.client().variants(), ["language=en".parse().unwrap()]);
 }
