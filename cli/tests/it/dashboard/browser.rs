@@ -93,7 +93,7 @@ fn every_page_fits_a_phone() {
         ("/builds/2/sizes", ".narrow .tile"),
         ("/builds/2/assets", "td"),
         ("/builds/2/compare", "td"),
-        ("/builds/2/logs", "#log"),
+        ("/builds/1/logs", "#log"),
         ("/builds/2/references?asset=Village.unity", ".branches a"),
         ("/builds/2/bundle?name=odd", ".heat .cell"),
         ("/stability", ".heat td.cell"),
