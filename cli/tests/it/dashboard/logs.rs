@@ -119,10 +119,9 @@ fn each_failure_has_its_own_launch_and_its_error_line() {
         .line(&format!("logs 1 --bundle {}", names[1].as_str().unwrap()))
         .exits(0)
         .stdout;
-    assert!(
-        printed.contains("bytes left out]\nLogCook: Error: b is broken\n[")
-            && !printed.contains("[31m")
-    );
+    // Which of the lines around it are kept depends on when the worker last sent any.
+    assert!(printed.contains("\nLogCook: Error: b is broken\n") && !printed.contains("[31m"));
+    assert!(printed.contains("bytes left out]\n"));
 
     served.sandbox.write("mended", "");
     served.sandbox.line("build game").exits(0);
